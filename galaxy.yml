@@ -1,0 +1,26 @@
+---
+namespace: warmpool
+name: k8s
+version: 0.1.0
+readme: README.md
+authors:
+  - The warmpool.k8s maintainers
+description: Run AI-agent sandboxes on Kubernetes. Green means ready, and red says why.
+license:
+  - GPL-3.0-or-later
+tags: [cloud, infrastructure, kubernetes, gvisor, microvm, gpu]
+dependencies: {}
+repository: https://github.com/warmpool/k8s
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - Makefile
+  - pyproject.toml
+  - dist
+  - extensions
+  - tests/benchmark
+  - tests/conftest.py
+  - tests/hosts
+  - tests/integration
+  - tests/support
+  - tests/unit

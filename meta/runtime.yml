@@ -1,0 +1,18 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  cluster:
+    - apply
+    - capacity_info
+    - compute_domain
+    - compute_domain_info
+    - crd
+    - dataset
+    - node
+    - runtime
+    - runtime_info
+    - sandbox_config
+    - validate
+    - wait
+    - workerpool
+    - workerpool_info
