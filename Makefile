@@ -11,6 +11,18 @@ lab: .venv/.lab  ## Run a lab until Ctrl-C, and print its kubeconfig
 test: .venv/.test  ## Unit and integration tests
 	$(RUN) pytest --numprocesses 2 --dist loadfile
 
+.PHONY: test-hosts test-hosts-setup test-vm
+
+test-hosts: test-hosts-setup  ## The host roles on disposable containers (root, Debian)
+	$(RUN) pytest tests/hosts -m 'not vm' --numprocesses 2
+
+test-vm: test-hosts-setup  ## Modules, udev, KVM and a reboot on an emulated machine (root, Debian)
+	tests/hosts/install qemu-system-x86 e2fsprogs
+	$(RUN) pytest tests/hosts -m vm
+
+test-hosts-setup: .venv/.test
+	tests/hosts/install mmdebstrap systemd-container apt-utils iproute2 socat openssh-client
+
 lint: .venv/.test  ## ruff, mypy and ansible-lint
 	$(RUN) ruff check
 	$(RUN) ruff format --check
