@@ -1,0 +1,174 @@
+"""A Kubernetes cluster for tests and demos: a real control plane, with stand-ins for kubelets and upstream controllers."""
+
+import secrets
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from . import crds, faults, nodes, users
+from .api import Api, eventually
+from .binaries import python_environment
+from .control_plane import ControlPlane
+from .errors import ApiError, LabError
+from .processes import Processes
+
+STANDINS = ("kubelet", "substrate", "fluid", "nvidia")
+SIMULATED = (
+    "Real: etcd, API server, controller manager, scheduler. "
+    "Simulated: nodes, kubelets, and the Substrate, Fluid and NVIDIA controllers."
+)
+
+
+class Lab:
+    """Use as a context manager. Everything is gone afterwards, and also when this process is killed."""
+
+    def __init__(
+        self,
+        crds=(),
+        nodes=(),
+        standins=STANDINS,
+        controller_manager=True,
+        scheduler=True,
+        certificate_apis=True,
+        api_server_flags=(),
+    ):
+        """`crds` are files, folders or manifests; `nodes` are manifests, as `nodes.node` makes them."""
+        self._crds, self._nodes = crds, nodes
+        self._standins = STANDINS if standins is True else tuple(standins or ())
+        self._controller_manager, self._scheduler = controller_manager, scheduler
+        self._plane_options = {"certificate_apis": certificate_apis, "api_server_flags": api_server_flags}
+
+    def __enter__(self):
+        for last in (False, False, True):
+            self._processes = Processes()
+            try:
+                self._start()
+                break
+            except BaseException as error:
+                self._processes.close()
+                # Another program can take a port between its choice and its use.
+                if last or "address already in use" not in str(error):
+                    raise
+        return self
+
+    def __exit__(self, *_):
+        self._processes.close()
+
+    def _start(self):
+        self.folder = self._processes.folder
+        self.plane = plane = ControlPlane(self._processes, **self._plane_options)
+        self.api, self.server, self.token = plane.api, plane.server, plane.token
+        self.kubeconfig, self.ca_file = plane.kubeconfig, plane.authority.cert
+        self.client_cert, self.client_key = plane.authority.issue("certified-admin", ["system:masters"])
+
+        plane.start_etcd()
+        plane.start_api_server()
+        self.install_crds(*self._crds)
+        self.add_nodes(self._nodes)
+        self._add_default_account("default")
+        self._start_clients()
+
+    def _start_clients(self):
+        if self._controller_manager:
+            self.plane.start_controller_manager()
+        if self._scheduler:
+            self.plane.start_scheduler()
+        if self._standins:
+            command = [sys.executable, "-m", f"{__package__}.standins", self.server, self.ca_file, *self._standins]
+            self._processes.start("standins", command, {**python_environment(), "WARMPOOL_LAB_TOKEN": self.token})
+
+    def check(self):
+        """Raise if a part of the lab has ended."""
+        self._processes.check()
+
+    def log(self, part="standins"):
+        return self._processes.log(part).read_text(errors="replace")
+
+    def environment(self):
+        """Variables that point kubectl and the collection at this lab."""
+        return {"KUBECONFIG": str(self.kubeconfig), "K8S_AUTH_KUBECONFIG": str(self.kubeconfig)}
+
+    def client(self, token):
+        return Api(self.server, self.ca_file, token)
+
+    def stop_api_server(self):
+        self._processes.stop("kube-apiserver")
+
+    def start_api_server(self):
+        """Start it again on the same address, with the same data."""
+        self.plane.start_api_server()
+        # Left alone, the controllers would back off for up to a minute before they noticed.
+        for name in ("kube-controller-manager", "kube-scheduler", "standins"):
+            if name in self._processes:
+                self._processes.stop(name)
+        self._start_clients()
+
+    def restart_api_server(self):
+        self.stop_api_server()
+        self.start_api_server()
+
+    def install_crds(self, *sources):
+        """Create or overwrite CRDs from files, folders or manifests, and wait until they are served."""
+        if crds.install(self.api, crds.read(*sources)):
+            self.rediscover()
+
+    def remove_crds(self, *names):
+        """Delete CRDs and their objects, each given by its full name or by its group."""
+        installed = self.api.list(*crds.CRD)
+        chosen = [crd for crd in installed if {crd["metadata"]["name"], crd["spec"]["group"]} & set(names)]
+        crds.remove(self.api, [crd["metadata"]["name"] for crd in chosen])
+
+    def replace_crds(self, *sources):
+        """Swap whole API groups, objects included: the way from one Substrate generation to another."""
+        definitions = crds.read(*sources)
+        self.remove_crds(*{definition["spec"]["group"] for definition in definitions})
+        self.install_crds(*definitions)
+
+    def rediscover(self):
+        """Show new kinds to the garbage collector, which by itself looks only every 30 s."""
+        if "kube-controller-manager" in self._processes:
+            self._processes.stop("kube-controller-manager")
+            self.plane.start_controller_manager()
+
+    def add_node(self, name, **options):
+        """See `nodes.node` for the options."""
+        return self.api.create(nodes.node(name, **options), fieldManager="kubelet")
+
+    def add_nodes(self, manifests):
+        with ThreadPoolExecutor(4) as pool:
+            return list(pool.map(lambda node: self.api.create(node, fieldManager="kubelet"), manifests))
+
+    def create_namespace(self, name=None, labels=None):
+        """Returns its name, once pods can be created in it."""
+        name = name or f"test-{secrets.token_hex(4)}"
+        self.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+        self._add_default_account(name)
+        return name
+
+    def delete_namespace(self, name, wait=False):
+        if self.api.find("v1", "Namespace", name):
+            self.heal(name)
+            self.api.delete("v1", "Namespace", name, wait=wait)
+
+    def _add_default_account(self, namespace):
+        metadata = {"name": "default", "namespace": namespace}
+        try:
+            self.api.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
+        except ApiError as error:
+            if error.status != 409:
+                raise
+
+    def create_user(self, rules=(), namespace=None, cluster_rules=()):
+        """A user with `rules` in `namespace` (everywhere without one), and `cluster_rules` everywhere."""
+        return users.create_user(self.plane, rules, namespace, cluster_rules)
+
+    def fault(self, namespace, fault, name="*"):
+        """Play one of `faults.FAULTS` for the objects whose name matches a shell pattern, until `heal`."""
+        if not self._standins:
+            raise LabError("This lab has no stand-ins to play a fault.")
+        faults.change(self.api, namespace, lambda now: {**now, fault: [*now.get(fault, []), name]})
+
+    def heal(self, namespace, fault=None):
+        """End one fault of a namespace, or all of them."""
+        faults.change(self.api, namespace, lambda now: {key: now[key] for key in now if fault not in (None, key)})
+
+    eventually = staticmethod(eventually)

@@ -1,0 +1,80 @@
+"""Every node's kubelet. It runs nothing: it writes the status that a pod would have."""
+
+import hashlib
+
+from .loop import StandIn, is_deleted, now, with_condition
+
+
+class Kubelet(StandIn):
+    """Besides faults, it plays images: tag `missing` cannot be pulled, tag `crash` crashes, and `ko://` is no name."""
+
+    kinds = (("v1", "Pod"),)
+
+    def keys(self, pod):
+        return [(pod["metadata"]["name"], pod["metadata"]["namespace"])] if pod["spec"].get("nodeName") else []
+
+    def reconcile(self, name, namespace):
+        pod = self.loop.get("Pod", name, namespace)
+        if not pod or not pod["spec"].get("nodeName") or self.has_fault(pod, "no-kubelet"):
+            return
+        if is_deleted(pod):
+            if not self.has_fault(pod, "terminating"):
+                same_pod = {"uid": pod["metadata"]["uid"]}
+                self.api.delete("v1", "Pod", name, namespace, gracePeriodSeconds=0, preconditions=same_pod)
+        elif pod["status"].get("phase") not in ("Succeeded", "Failed"):
+            status = self._status(pod)
+            if status != pod["status"]:
+                self.api.replace({**pod, "status": status}, "status", manager="kubelet")
+
+    def _status(self, pod):
+        old = pod["status"]
+        started = old.get("startTime") or now()
+        containers = [self._container(pod, container, started) for container in pod["spec"]["containers"]]
+        ready = all(container["ready"] for container in containers)
+        conditions = old.get("conditions", [])
+        for kind, holds in {
+            "PodScheduled": True,
+            "Initialized": True,
+            "ContainersReady": ready,
+            "Ready": ready,
+        }.items():
+            why = {} if holds else {"reason": "ContainersNotReady"}
+            conditions = with_condition(conditions, kind, holds, lastProbeTime=None, **why)
+        address = "10.{}.{}.{}".format(*hashlib.sha256(pod["metadata"]["uid"].encode()).digest()[:3])
+        has_run = all(container["started"] or container["restartCount"] for container in containers)
+        return {
+            **old,
+            "phase": "Running" if has_run else "Pending",
+            "conditions": conditions,
+            "containerStatuses": containers,
+            "startTime": started,
+            "podIP": address,
+            "podIPs": [{"ip": address}],
+        }
+
+    def _container(self, pod, container, started):
+        name, image = container["name"], container["image"]
+        old = next((each for each in pod["status"].get("containerStatuses", []) if each["name"] == name), {})
+        history = {"restartCount": old.get("restartCount", 0), "lastState": old.get("lastState", {})}
+        status = {"name": name, "image": image, "imageID": "", "ready": False, "started": False, **history}
+
+        waiting = None if pod["status"].get("phase") == "Running" else self._obstacle(pod, image)
+        if waiting:
+            return {**status, "state": {"waiting": waiting}}
+        if image.endswith(":crash") or self.has_fault(pod, "crash-loop"):
+            message = f"back-off 40s restarting failed container={name} pod={pod['metadata']['name']}"
+            ended = {"exitCode": 1, "reason": "Error", "startedAt": started, "finishedAt": started}
+            state = {"waiting": {"reason": "CrashLoopBackOff", "message": message}}
+            return {**status, "state": state, "restartCount": 3, "lastState": {"terminated": ended}}
+        ready = not self.has_fault(pod, "unready")
+        return {**status, "state": {"running": {"startedAt": started}}, "started": True, "ready": ready}
+
+    def _obstacle(self, pod, image):
+        if self.has_fault(pod, "creating"):
+            return {"reason": "ContainerCreating"}
+        if "://" in image:
+            message = f'Failed to apply default image tag "{image}": invalid reference format'
+            return {"reason": "InvalidImageName", "message": message}
+        if image.endswith(":missing") or self.has_fault(pod, "image-pull"):
+            return {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{image}"'}
+        return None

@@ -1,0 +1,46 @@
+"""Fixtures for tests on a real API server."""
+
+import contextlib
+
+import pytest
+from ansible_collections.warmpool.k8s.plugins.plugin_utils import bundled
+from ansible_collections.warmpool.k8s.tests.lab.lab import Lab
+from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
+
+
+def bundled_crds(*components, substrate_set="baseline"):
+    return [crd for component in components or bundled.COMPONENTS for crd in bundled.crds(component, substrate_set)]
+
+
+@pytest.fixture(scope="session")
+def lab():
+    """Shared: leave its CRDs and nodes as you found them. It has the bundled CRDs and every stand-in."""
+    with Lab(crds=bundled_crds(), nodes=fleet(labelled=True)) as shared:
+        yield shared
+        shared.check()
+        assert "Traceback" not in shared.log()
+
+
+@pytest.fixture
+def namespace(lab):
+    """The name of a new namespace in `lab`."""
+    name = lab.create_namespace()
+    yield name
+    lab.delete_namespace(name)
+
+
+def _labs():
+    with contextlib.ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Lab(**options))
+
+
+@pytest.fixture
+def make_lab():
+    """Starts a private lab, with the options of `Lab`, that lasts for one test."""
+    yield from _labs()
+
+
+@pytest.fixture(scope="module")
+def make_module_lab():
+    """Like `make_lab`, for a lab that a module's tests share."""
+    yield from _labs()
