@@ -1,0 +1,155 @@
+"""The configuration that takes effect: by `containerd config dump` or, with no binary, from the parsed files."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..machine import HostError, run
+from ..toml_reader import Key, Table, lookup
+from .files import CRI_TABLES, DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile, Tree, encode
+from .installation import Binary
+
+RUNC_TYPE = "io.containerd.runc.v2"
+_CRI_PLUGINS = {"cri", *(table[1] for table in CRI_TABLES.values())}
+_SECRET_KEY = re.compile(r"auth|passw|token|secret|credential|header|^env$", re.IGNORECASE)
+_URL_USER = re.compile(r"[^/\s\"']+@(?!sha256:)")
+MASK = "********"
+
+
+@dataclass(frozen=True)
+class Effective:
+    data: Table
+    cri: Key
+
+    def get(self, path: Key) -> Any:
+        """A value below the CRI table."""
+        return lookup(self.data, self.cri + path)
+
+    @property
+    def handlers(self) -> dict[str, Table]:
+        return self.get(RUNTIMES) or {}
+
+    @property
+    def default_handler(self) -> str:
+        return self.get(DEFAULT_RUNTIME) or "runc"
+
+    @property
+    def cri_enabled(self) -> bool:
+        return not _CRI_PLUGINS.intersection(map(str, self.data.get("disabled_plugins") or ()))
+
+    @property
+    def cdi(self) -> bool | None:
+        """None where containerd has no CDI, or where only its unknown version would tell."""
+        setting = self.get(ENABLE_CDI)
+        return True if setting is None and self.cri == CRI_TABLES[3] else setting
+
+    def systemd_cgroup(self, newcomer: str = "") -> bool:
+        """The node's cgroup driver, as its default handler has it."""
+        for name in (self.default_handler if self.default_handler != newcomer else "", "runc", newcomer):
+            if is_runc_type(lookup(self.handlers, (name, "runtime_type"))):
+                return lookup(self.handlers, (name, "options", "SystemdCgroup")) is True
+        return False
+
+
+def is_runc_type(runtime_type: str | None) -> bool:
+    return str(runtime_type).startswith("io.containerd.runc.")
+
+
+def effective(tree: Tree) -> Effective:
+    files = tree.files()
+    if tree.binary is None:
+        return _merged(files)
+    with tempfile.TemporaryDirectory(prefix="warmpool-containerd-") as stage:
+        originals = _stage(tree, files[0], Path(stage)) if tree.drafts else {tree.root: tree.root}
+        return _dump(tree.binary, originals, files)
+
+
+def leaves(value: Any, path: Key = ()) -> Iterator[tuple[Key, Any]]:
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from leaves(member, (*path, name))
+    else:
+        yield path, value
+
+
+def is_secret(path: Key) -> bool:
+    return any(_SECRET_KEY.search(name) for name in path)
+
+
+def without_url_users(text: str) -> str:
+    return _URL_USER.sub(f"{MASK}@", text)
+
+
+def _stage(tree: Tree, root: ConfigFile, stage: Path) -> dict[Path, Path]:
+    """Write the root and the drafts to `stage`. Returns each copy with its original, the root first."""
+    originals: dict[Path, Path] = {}
+
+    def place(file: ConfigFile) -> Path:
+        copy = stage / f"{len(originals)}.toml"
+        originals[copy] = file.path
+        # The copy lies elsewhere, so its imports are spelled out.
+        paths = [path for path in tree.imports_of(file) if path not in originals.values()]
+        placed = [path if tree.draft_of(path) is None else place(tree.file(path)) for path in dict.fromkeys(paths)]
+        if file.imports:
+            file.set(("imports",), [str(path) for path in placed])
+        copy.write_bytes(encode(file.text))
+        return copy
+
+    place(root)
+    return originals
+
+
+def _dump(binary: Binary, originals: dict[Path, Path], files: list[ConfigFile]) -> Effective:
+    output = run(binary.path, "--config", str(next(iter(originals))), "config", "dump")
+    if output.status is None:
+        raise HostError(
+            f"{binary.path} failed: {output.stderr}. Repair it, or name another with the containerd option."
+        )
+    if output.status != 0:
+        complaint = (output.stderr.strip().splitlines() or [f"exit status {output.status}"])[-1]
+        for copy, original in originals.items():
+            complaint = complaint.replace(str(copy), str(original))
+        complaint = _without_secrets(complaint.removeprefix("containerd: "), files)
+        marked = [str(file.path) for file in files if file.text.startswith("\ufeff")]
+        advice = f"Save {marked[0]} without its byte order mark." if marked else "Correct that first."
+        raise HostError(f"{binary} rejects {files[0].path}: {complaint}. {advice}")
+    if not output.stdout.strip():
+        raise HostError(f"{binary.path} printed no configuration. Name containerd itself with the containerd option.")
+    dump = ConfigFile(Path("The output of containerd config dump"), output.stdout)
+    return Effective(dump.data, dump.cri)
+
+
+def _without_secrets(complaint: str, files: list[ConfigFile]) -> str:
+    """containerd 1.x quotes the value that it cannot convert."""
+    complaint = re.sub(r"(?<=Can't convert ).*(?=\((?:\[\]|[*a-z]))", MASK, complaint)
+    secrets = [value for file in files for path, value in leaves(file.data) if is_secret(path)]
+    words = {str(word) for value in secrets for word in (value if isinstance(value, list) else [value])}
+    for word in sorted(filter(None, words), key=len, reverse=True):
+        complaint = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", MASK, complaint)
+    return without_url_users(complaint)
+
+
+def _merged(files: list[ConfigFile]) -> Effective:
+    """Merge as containerd 2 does, with its built-in runc."""
+    root = files[0]
+    data: Table = {}
+    if root.version >= 3 or not any(file.get(root.cri + RUNTIMES) for file in files):
+        _merge(data, {root.cri[0]: {root.cri[1]: {"containerd": {"runtimes": {"runc": {"runtime_type": RUNC_TYPE}}}}}})
+    for file in files:
+        _merge(data, file.data)
+    return Effective(data, root.cri)
+
+
+def _merge(table: Table, other: Table) -> None:
+    for name, value in other.items():
+        if isinstance(value, dict):
+            if not isinstance(table.get(name), dict):
+                table[name] = {}
+            _merge(table[name], value)
+        else:
+            table[name] = value

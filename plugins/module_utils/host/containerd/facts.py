@@ -1,0 +1,61 @@
+"""What host_facts says about containerd."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..machine import HostError
+from .effective import effective
+from .files import Tree
+from .installation import Installation
+from .notes import owners
+from .targets import find_target
+
+
+def describe_containerd(installation: Installation) -> dict[str, Any]:
+    binary = installation.binary
+    facts: dict[str, Any] = {
+        "installed": binary is not None,
+        "path": binary and binary.path,
+        "version": binary and binary.version,
+        "layout": installation.layout,
+        "service": installation.service,
+        "config_path": str(installation.config),
+        "config_version": None,
+        "cri_enabled": None,
+        "handlers": [],
+        "default_handler": None,
+        "systemd_cgroup": None,
+        "cdi": None,
+        "managed": {},
+        "problems": [],
+    }
+    try:
+        target = find_target(installation)
+        if binary or target.exists or installation.layout != "containerd":
+            _add_configuration(facts, target.tree())
+            facts["config_version"] = facts["config_version"] if installation.config.exists() else None
+    except HostError as error:
+        facts["problems"].append(str(error))
+    return facts
+
+
+def _add_configuration(facts: dict[str, Any], tree: Tree) -> None:
+    files = tree.files()
+    facts["config_version"] = files[0].version
+    facts["managed"] = {name: owner for file in files for name, owner in owners(file).items()}
+    config = effective(tree)
+    facts["cri_enabled"] = config.cri_enabled
+    if not config.cri_enabled:
+        facts["problems"].append(f"{tree.root} turns off CRI, which Kubernetes needs. Take it out of disabled_plugins.")
+        return
+    facts.update(
+        handlers=sorted(config.handlers),
+        default_handler=config.default_handler,
+        systemd_cgroup=config.systemd_cgroup(),
+        cdi=config.cdi,
+    )
+    if config.default_handler not in config.handlers:
+        facts["problems"].append(
+            f"The default handler {config.default_handler} is not defined, so CRI cannot load. Add it to {tree.root}."
+        )

@@ -1,0 +1,57 @@
+"""Comments that record our edits in the file itself, so that each can be undone and nobody else's is."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ..toml_editor import Document, render
+from ..toml_reader import TomlError, parse
+from .files import RUNTIMES, ConfigFile
+
+CREATED = "warmpool.k8s created this file"
+ADDED_TABLE = "warmpool.k8s added this table"
+KEPT_RUNC = "warmpool.k8s added runc, which containerd 1.x drops once a file names any handler"
+_HANDLER = re.compile(r"warmpool\.k8s added handler (\S+) for (\S+)")
+_SETTING = re.compile(r"warmpool\.k8s set (\S+) for handler (\S+); it was (.+)")
+
+
+@dataclass(frozen=True)
+class SettingNote:
+    """A setting outside the handler's table that was changed for its sake."""
+
+    key: str
+    handler: str
+    previous: Any
+
+    def __str__(self) -> str:
+        previous = "unset" if self.previous is None else render(self.previous)
+        return f"warmpool.k8s set {self.key} for handler {self.handler}; it was {previous}"
+
+
+def handler_note(name: str, owner: str) -> str:
+    return f"warmpool.k8s added handler {name} for {owner}"
+
+
+def owners(file: ConfigFile) -> dict[str, str]:
+    """The handlers in the file that we added, each with its owner."""
+    noted = (_HANDLER.fullmatch(comment) for comment in file.comments())
+    return {found[1]: found[2] for found in noted if found and file.get((*file.cri, *RUNTIMES, found[1]))}
+
+
+def forget_handler(file: Document, name: str) -> None:
+    for comment in file.comments():
+        if (found := _HANDLER.fullmatch(comment)) and found[1] == name:
+            file.delete_comment(comment)
+
+
+def setting_note(file: Document, key: str) -> SettingNote | None:
+    for comment in file.comments():
+        if (found := _SETTING.fullmatch(comment)) and found[1] == key:
+            try:
+                previous = parse(f"value = {found[3]}")[0]["value"]
+            except TomlError:
+                previous = None
+            return SettingNote(key, found[2], previous)
+    return None

@@ -1,0 +1,83 @@
+"""Works out and proves the edit for one handler, without writing anything."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..machine import HostError
+from ..toml_editor import render, render_key
+from .effective import MASK, effective, is_secret, leaves, without_url_users
+from .files import DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile
+from .handler import Request, edit
+from .notes import owners
+from .proof import check_imports_unaided, explain, prove
+from .targets import Target, Template
+
+
+@dataclass(frozen=True)
+class Plan:
+    content: str | None
+    """The file's new text; None if it is not to exist."""
+    diff: dict[str, str]
+    managed: dict[str, str]
+    warnings: list[str]
+
+
+def plan_edit(target: Target, request: Request) -> Plan:
+    tree = target.tree()
+    before = effective(tree)
+    if request.present and not before.cri_enabled:
+        raise HostError(
+            f"{target.root} turns off CRI, as Docker's package does, so Kubernetes could use no handler. "
+            "Take cri out of disabled_plugins."
+        )
+    if (
+        request.present
+        and request.name == "nvidia"
+        and isinstance(target, Template)
+        and "nvidia" not in before.handlers
+    ):
+        raise HostError(
+            f"{target.layout} adds the handler nvidia itself when it starts and finds nvidia-container-runtime, "
+            f"and a second one stops containerd. Install the container toolkit and restart {target.layout}."
+        )
+
+    loaded_as = target.root if isinstance(target, Template) else target.path
+    original, file = ConfigFile(loaded_as, target.text), ConfigFile(loaded_as, target.text)
+    others = [each for each in tree.files() if each.path != loaded_as]
+    wanted = edit(file, request, before, others)
+
+    changed = file.text != target.text
+    content = target.content(file.text) if changed else target.stored
+    edited_tree = target.tree(file.text)
+    if changed and request.present and target.binary is None:
+        check_imports_unaided(edited_tree, file)
+    after = effective(edited_tree) if changed else before
+    if faults := prove(request, wanted, before, after):
+        raise HostError(f"{target.path} was left alone: {'; '.join(faults)}. {explain(edited_tree, file)}")
+
+    warnings = []
+    if changed and target.binary is None:
+        warnings.append(f"No containerd binary was found, so the edit of {target.path} is proven on parsed files only.")
+    if after.cri_enabled and after.default_handler not in after.handlers:
+        warnings.append(f"The default handler {after.default_handler} is not defined, so CRI cannot load. Add it.")
+    diff = {
+        "before_header": str(target.path),
+        "after_header": str(target.path),
+        "before": _excerpt(original, request.name),
+        "after": _excerpt(file, request.name),
+    }
+    return Plan(
+        content, diff, {name: owner for each in (*others, file) for name, owner in owners(each).items()}, warnings
+    )
+
+
+def _excerpt(file: ConfigFile, name: str) -> str:
+    """The settings that an edit can touch. A diff of the text would show its neighbours, such as registry passwords."""
+    lines = []
+    for key in (ENABLE_CDI, DEFAULT_RUNTIME, *((*RUNTIMES, each) for each in dict.fromkeys(("runc", name)))):
+        for path, value in leaves(file.get(file.cri + key), key):
+            if value is not None:
+                shown = MASK if is_secret(path[len(key) :]) else without_url_users(render(value))
+                lines.append(f"{render_key(path)} = {shown}\n")
+    return "".join([f"[{render_key(file.cri)}]\n", *lines])

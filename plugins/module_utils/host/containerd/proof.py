@@ -1,0 +1,109 @@
+"""Proves that an edit does what was asked and nothing else. containerd's exit status alone proves little."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..machine import HostError
+from ..toml_editor import render_key, same
+from ..toml_reader import Key, Table
+from .effective import Effective, leaves, without_url_users
+from .files import CRI_TABLES, DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile, Tree
+from .handler import Request, shortfall
+
+_NEEDS = {3: (2, 0), 4: (2, 3)}
+_LISTED = 8
+
+
+def prove(request: Request, wanted: Table | None, before: Effective, after: Effective) -> list[str]:
+    """What is wrong with the configuration after the edit. Values are never shown: some are credentials."""
+    name = request.name
+    faults = []
+    if wanted is None:
+        if name in after.handlers:
+            faults.append(f"handler {name} would still be defined")
+    elif request.present and name not in after.handlers:
+        faults.append(f"containerd would not see handler {name}")
+    elif ignored := shortfall(wanted, after.handlers.get(name, {})):
+        faults.append(f"containerd would ignore or override the handler's {_listed(ignored)}")
+
+    if request.present and request.default and after.default_handler != name:
+        faults.append(f"the default handler would still be {after.default_handler}")
+    if request.present and request.enable_cdi is not None and bool(after.cdi) != request.enable_cdi:
+        faults.append("enable_cdi would have no effect (it needs containerd 1.7 or later)")
+    if before.default_handler in before.handlers and after.default_handler not in after.handlers:
+        faults.append(f"CRI would not load without its default handler, {after.default_handler}")
+    if changed := _side_effects(request, before, after):
+        faults.append(f"{len(changed)} other setting(s) would change: {_listed(changed)}")
+    return faults
+
+
+def check_imports_unaided(tree: Tree, file: ConfigFile) -> None:
+    """With no binary to ask, refuse whatever some containerd would merge wrongly."""
+    files = tree.files()
+    rivals = [each for each in files if each.path != file.path and each.touches_cri]
+    mixed = file.version != files[0].version or any(each.version != file.version for each in rivals)
+    if mixed or (rivals and file.version <= 2):
+        raise HostError(
+            f"{file.path} was left alone: with no containerd binary, the edit cannot be proven. {explain(tree, file)}"
+        )
+
+
+def explain(tree: Tree, file: ConfigFile) -> str:
+    """The likely reason why containerd does not take an edit as it was meant, and the way out."""
+    binary, files = tree.binary, tree.files()
+    root = files[0]
+    rivals = [each for each in files if each.path != file.path and each.touches_cri]
+    if binary and root.version in _NEEDS and binary.older_than(*_NEEDS[root.version]):
+        return f"{root.path} is version {root.version}, which is too new for {binary}. Write it as version 2."
+    if binary and root.version == 1 and not binary.older_than(2, 0):
+        return f"{binary} reads no handlers from a file of version 1. Convert it with `containerd config migrate`."
+    for other in (file, *rivals):
+        if other.version != root.version:
+            return f"{other.path} is version {other.version} and {root.path} is {root.version}. Give both one version."
+    if rivals and root.version <= 2 and (binary is None or binary.older_than(2, 0)):
+        last = next(each for each in reversed(files) if each.touches_cri or each.path == file.path)
+        way_out = "Leave drop_in out" if last.path == file.path else f"Set drop_in to {last.path}"
+        return (
+            f"{rivals[-1].path} also sets the CRI table, and containerd 1.x takes that whole table from the last "
+            f"file that has it. {way_out}, or keep all CRI settings in one file."
+        )
+    if root.version == 2 and file.get(CRI_TABLES[3]) is not None:
+        return f"{file.path} is version 2 but has the table {render_key(CRI_TABLES[3])} of version 3. Keep to one."
+    if rivals:
+        return f"Look at {', '.join(str(each.path) for each in rivals)}; drop_in edits an imported file."
+    return (
+        "Check the spelling of the keys against `containerd config default`, and that another handler is the default."
+    )
+
+
+def _side_effects(request: Request, before: Effective, after: Effective) -> list[Key]:
+    expected = [(*RUNTIMES, request.name)]
+    if request.default is not None or before.default_handler == request.name:
+        expected.append(DEFAULT_RUNTIME)
+    if request.enable_cdi is not None or not request.present:
+        expected.append(ENABLE_CDI)
+    if not before.handlers:
+        expected.append((*RUNTIMES, "runc"))
+    excused = [("imports",), *(before.cri + path for path in expected)]
+
+    old, new = _settings(before), _settings(after)
+    return [
+        path[len(before.cri) :] if path[: len(before.cri)] == before.cri else path
+        for path in sorted(old.keys() | new.keys())
+        if not same(old.get(path), new.get(path)) and not any(path[: len(prefix)] == prefix for prefix in excused)
+    ]
+
+
+def _settings(config: Effective) -> dict[Key, Any]:
+    """A dump spells out zero values only for some tables, and containerd reads an empty sandboxer as podsandbox."""
+    return {
+        path: value
+        for path, value in leaves(config.data)
+        if value and not (path[-1] in ("sandbox_mode", "sandboxer") and value == "podsandbox")
+    }
+
+
+def _listed(paths: list[Key]) -> str:
+    names = [without_url_users(render_key(path)) for path in paths[:_LISTED]]
+    return ", ".join(names) + (" and more" if len(paths) > _LISTED else "")

@@ -1,0 +1,117 @@
+"""The file that takes an edit: containerd's own, one that it imports, or the template of k3s or RKE2."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from ..machine import HostError
+from .files import ConfigFile, Tree, read_text
+from .installation import Installation
+from .notes import CREATED
+
+_TEMPLATE_START = f'{{{{ template "base" . }}}}\n# {CREATED}\n'
+_OUR_PART = "# warmpool.k8s keeps its handlers below this line"
+
+
+class Target:
+    """A plain TOML file. `text` is what the edit starts from, and `stored` what is on disk."""
+
+    def __init__(self, installation: Installation, path: Path, version: int) -> None:
+        self.root, self.binary, self.path = installation.config, installation.binary, path
+        self.stored = read_text(path)
+        # A file with no settings is version 1 only by accident, and containerd 2 reads no handler from that.
+        self._fresh = f"# {CREATED}\nversion = {version}\n" if self.stored is None else f"version = {version}\n"
+        self._blank = self.stored is None or not ConfigFile(path, self.stored).data
+        self._comments = (self.stored or "") + ("\n" if self.stored and not self.stored.endswith("\n") else "")
+        self.text = self._comments + self._fresh if self._blank else self.stored or ""
+
+    @property
+    def exists(self) -> bool:
+        return self.stored is not None
+
+    def tree(self, text: str | None = None) -> Tree:
+        """What containerd would load if the file had this text; by default, what it loads now."""
+        if text is None and not self._blank:
+            return Tree(self.root, self.binary, {})
+        return Tree(self.root, self.binary, {self.path: self.text if text is None else text})
+
+    def content(self, text: str) -> str | None:
+        """What to store for the edited text. None deletes a file that we made and no longer need."""
+        return None if re.fullmatch(rf"# {CREATED}\nversion = \d\n", text) else text
+
+
+class Template(Target):
+    """A Go template from which k3s or RKE2 makes the real file at each start.
+
+    Only our part, at its end, is TOML. It is edited as the end of the rendered file, which also predicts the next one.
+    """
+
+    def __init__(self, installation: Installation, path: Path, rendered: Path, version: int) -> None:
+        self.root, self.binary, self.path = rendered, installation.binary, path
+        self.layout = installation.layout
+        self.stored = read_text(path)
+        self._theirs, ours = _split(self.stored or _TEMPLATE_START)
+        base, _ = _split(read_text(rendered) or f"version = {version}\n")
+        if "{{" in ours:
+            raise HostError(f'{path} has a template action below the line "{_OUR_PART}". Move it above that line.')
+        self._base = f"{base.rstrip()}\n{_OUR_PART}\n".replace("\r\n", "\n")
+        self.text = self._base + ours.replace("\r\n", "\n")
+
+    def tree(self, text: str | None = None) -> Tree:
+        return Tree(self.root, self.binary, {self.root: self.text if text is None else text})
+
+    def content(self, text: str) -> str | None:
+        if not text.startswith(self._base):
+            raise HostError(
+                f"The edit would change a table that {self.layout} writes itself, and a table that {self.path} repeats "
+                f"stops containerd. Use {self.layout}'s own settings, such as default-runtime, or another handler name."
+            )
+        ours = text[len(self._base) :]
+        if not ours.strip():
+            return None if self._theirs == _TEMPLATE_START else self._theirs
+        newline = "\r\n" if "\r\n" in self._theirs else "\n"
+        return self._theirs + f"\n{_OUR_PART}\n{ours}".replace("\n", newline)
+
+
+def find_target(installation: Installation, drop_in: str | None = None) -> Target:
+    config, binary = installation.config, installation.binary
+    if config.suffix == ".tmpl":
+        return Template(installation, config, config.with_name("config.toml"), 3 if "-v3" in config.name else 2)
+    if installation.layout == "containerd" and not drop_in:
+        return Target(installation, config, 3 if binary and binary.version and not binary.older_than(2, 0) else 2)
+
+    text = read_text(config)
+    if text is None and drop_in:
+        raise HostError(f"{config} does not exist, so nothing imports {drop_in}. Leave drop_in out.")
+    if text is None:
+        raise HostError(
+            f"{config} does not exist yet. Start {installation.layout} once, "
+            "or set config_path to config-v3.toml.tmpl (containerd 2) or config.toml.tmpl in that directory."
+        )
+    root = ConfigFile(config, text)
+    if drop_in:
+        return _drop_in(installation, root, config.parent / drop_in)
+
+    stem = "config-v3.toml" if root.version >= 3 else "config.toml"
+    template = config.with_name(f"{stem}.tmpl")
+    imported = [entry for entry in root.imports if entry.endswith(f"{stem}.d/*.toml")]
+    # Handlers that went into the template before an upgrade brought the directory stay there.
+    if imported and root.version >= 3 and _OUR_PART not in (read_text(template) or ""):
+        return _drop_in(installation, root, (config.parent / imported[0]).with_name("warmpool.toml"))
+    return Template(installation, template, config, root.version)
+
+
+def _drop_in(installation: Installation, root: ConfigFile, path: Path) -> Target:
+    target = Target(installation, path, root.version)
+    if path not in target.tree(target.text).imports_of(root):
+        raise HostError(
+            f"{root.path} does not import {path}. Add it to imports, by its absolute path, or leave drop_in out."
+        )
+    return target
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The text before our part, and our part."""
+    theirs, *ours = re.split(rf"\r?\n{re.escape(_OUR_PART)}(?:\r?\n|\Z)", text, maxsplit=1)
+    return theirs, "".join(ours)

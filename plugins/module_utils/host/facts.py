@@ -1,0 +1,52 @@
+"""Puts the probes together as the fact `warmpool_host`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+from . import checks
+from .containerd.facts import describe_containerd
+from .containerd.installation import find_installation
+from .cpu import describe_cpu
+from .gpu import describe_gpus
+from .machine import Machine
+from .overlay import overlay
+
+
+def gather(
+    machine: Machine,
+    nvidia_smi: str | None = None,
+    containerd: str | None = None,
+    containerd_config: str | None = None,
+    state_dir: str | None = None,
+) -> dict[str, Any]:
+    system = os.uname()
+    cpu = describe_cpu(machine.read("/proc/cpuinfo") or "", system.machine)
+    found = {
+        "kernel": checks.kernel(system.release, system.machine),
+        "overlay": overlay(system.release, state_dir),
+        "cgroup_v2": checks.cgroup_v2(machine),
+        "user_namespaces": checks.user_namespaces(machine),
+        "kvm": checks.kvm(machine, cpu),
+        "tun": checks.tun(machine),
+        "fuse": checks.fuse(machine),
+    }
+    kvm_module = checks.kvm_module(cpu)
+    return {
+        "kernel": system.release,
+        "checks": {name: asdict(check) for name, check in found.items()},
+        "kvm": {
+            **checks.verdict(found["kvm"]),
+            "module": kvm_module,
+            "nested": checks.kvm_nested(machine, kvm_module),
+            "mshv": machine.exists("/dev/mshv"),
+        },
+        "microvm": checks.verdict(found["kvm"], found["tun"], found["overlay"]),
+        "gvisor": checks.verdict(found["kernel"], found["overlay"], found["cgroup_v2"], found["user_namespaces"]),
+        "fuse": checks.verdict(found["fuse"]),
+        "cpu": cpu,
+        "containerd": describe_containerd(find_installation(machine, containerd_config, containerd)),
+        "gpu": describe_gpus(machine, nvidia_smi),
+    }

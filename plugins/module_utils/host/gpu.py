@@ -1,0 +1,81 @@
+"""NVIDIA GPUs: what the driver reports and, where it is silent, what the PCI bus shows."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from .machine import Machine, run
+from .nvidia_smi import Report, read_report, version_in
+
+_PCI = "/sys/bus/pci/devices"
+_NVIDIA = "0x10de"
+_GPU_CLASSES = ("0x0300", "0x0302")  # Audio functions and NVSwitches have the same vendor.
+_NVSWITCH_CLASS = "0x0680"
+
+
+def describe_gpus(machine: Machine, nvidia_smi: str | None = None, timeout: float = 60) -> dict[str, Any]:
+    functions = _nvidia_functions(machine)
+    pci = [_pci_gpu(machine, address) for address, kind in functions.items() if kind in _GPU_CLASSES]
+    loaded_version = version_in(machine.read("/proc/driver/nvidia/version"))
+
+    program = machine.which(nvidia_smi or "nvidia-smi")
+    if program:
+        report = _reconcile(read_report(run(program, "-q", "-x", timeout=timeout)), pci)
+    elif pci or loaded_version:
+        missing = nvidia_smi or "nvidia-smi"
+        report = Report("no_driver", [f"{missing} is not installed. Install the driver, or set nvidia_smi."])
+    else:
+        report = Report("absent")
+
+    if report.state != "ready":
+        report.problems += [
+            f"GPU {gpu['address']} is held by {gpu['driver']}, which must let go of it before NVIDIA's driver can work."
+            for gpu in pci
+            if gpu["driver"] not in (None, "nvidia")
+        ]
+    return {
+        **asdict(report),
+        "nvidia_smi": program,
+        "loaded_version": loaded_version,
+        "pci": pci,
+        "nouveau": machine.exists("/sys/module/nouveau"),
+        "nvswitch": bool(machine.entries("/proc/driver/nvidia-nvswitch/devices"))
+        or _NVSWITCH_CLASS in functions.values(),
+        "imex_channels": "nvidia-caps-imex-channels" in (machine.read("/proc/devices") or "").split(),
+    }
+
+
+def _reconcile(report: Report, pci: list[dict[str, Any]]) -> Report:
+    """nvidia-smi outranks the scan, as containers and some VMs hide the bus. The scan only adds what it missed."""
+    if report.state == "absent":
+        if not pci:
+            return Report("absent", driver_version=report.driver_version)
+        report.state = "error"
+        report.problems.insert(0, f"The PCI bus has {len(pci)} NVIDIA GPU(s), and the driver sees none.")
+    elif report.state == "ready":
+        seen = {device["pci_address"] for device in report.devices}
+        report.problems += [
+            f"GPU {gpu['address']} is on the PCI bus, but nvidia-smi does not list it. Look for it in dmesg."
+            for gpu in pci
+            if gpu["driver"] == "nvidia" and gpu["address"] not in seen
+        ]
+    return report
+
+
+def _nvidia_functions(machine: Machine) -> dict[str, str]:
+    """The class of each of NVIDIA's PCI functions, by address."""
+    return {
+        address: (machine.read(f"{_PCI}/{address}/class") or "")[:6]
+        for address in machine.entries(_PCI)
+        if machine.read(f"{_PCI}/{address}/vendor") == _NVIDIA
+    }
+
+
+def _pci_gpu(machine: Machine, address: str) -> dict[str, Any]:
+    driver = machine.path(f"{_PCI}/{address}/driver")
+    return {
+        "address": address,
+        "device_id": machine.read(f"{_PCI}/{address}/device"),
+        "driver": driver.readlink().name if driver.is_symlink() else None,
+    }

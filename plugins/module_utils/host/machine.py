@@ -1,0 +1,80 @@
+"""The host as the probes see it: its files and its programs."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+# sudo and non-login shells often leave these off PATH.
+_USUAL_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+
+
+class HostError(Exception):
+    """Something on the host stops the task. The text names the cause and the way out."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a program answered. The status is None if it could not start or did not finish."""
+
+    status: int | None
+    stdout: str = ""
+    stderr: str = ""
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A host whose /proc, /sys, /dev and /etc lie under `root`."""
+
+    root: Path = Path("/")
+
+    def path(self, name: str) -> Path:
+        return self.root / name.lstrip("/")
+
+    def exists(self, name: str) -> bool:
+        return os.path.exists(self.path(name))
+
+    def read(self, name: str) -> str | None:
+        """The file's text without surrounding space, or None if it cannot be read."""
+        try:
+            return self.path(name).read_text(encoding="utf-8", errors="replace").strip()
+        except OSError:
+            return None
+
+    def entries(self, name: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self.path(name)))
+        except OSError:
+            return []
+
+    def which(self, program: str) -> str | None:
+        """Where a program, given by name or by path, is installed."""
+        directories = [*os.get_exec_path(), *_USUAL_DIRECTORIES]
+        return shutil.which(program, path=os.pathsep.join(str(self.path(entry)) for entry in directories))
+
+
+def run(*command: str, timeout: float = 60) -> Output:
+    """Run a program in the C locale, from the root directory as a service would be."""
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env={**os.environ, "LC_ALL": "C"},
+            encoding="utf-8",
+            errors="replace",
+        )
+    except OSError as error:
+        return Output(None, stderr=f"it cannot be started ({error.strerror})")
+    try:
+        stdout, stderr = process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        # No wait after the kill: a process that is stuck in a GPU driver never ends.
+        process.kill()
+        return Output(None, stderr=f"it gave no answer in {timeout:g} seconds")
+    return Output(process.returncode, stdout, stderr)
