@@ -14,9 +14,9 @@ HOME = Path(os.environ.get("WARMPOOL_TEST_HOSTS", "/var/cache/warmpool-test-host
 SUITE = os.environ.get("WARMPOOL_TEST_SUITE", "trixie")
 
 PACKAGES = (
-    "systemd systemd-sysv udev dbus kmod procps iproute2 python3 python3-apt openssh-server sudo ca-certificates "
-    "containerd runc containernetworking-plugins iptables busybox-static"
-).split()
+    "systemd,systemd-sysv,udev,dbus,kmod,procps,iproute2,python3,python3-apt,openssh-server,sudo,ca-certificates,"
+    "containerd,runc,containernetworking-plugins,iptables,busybox-static"
+)
 # Hosts have no network. These wait, not installed, in a repository at /srv/packages.
 ON_OFFER = ["runsc", "zstd"]
 KEY = "root/.ssh/id_ed25519"
@@ -58,7 +58,7 @@ def root_filesystem(suite=SUITE, packages=(), prepare="", finish=""):
         "--dpkgopt=path-exclude=/usr/share/locale/*",
         "--dpkgopt=path-exclude=/usr/share/man/*",
         "--skip=cleanup/apt/lists",
-        f"--include={','.join([*PACKAGES, *packages])}",
+        f"--include={','.join([PACKAGES, *packages])}",
         f"--setup-hook=set -eu; {prepare}",
         f"--customize-hook=set -eu; {FINISH}{finish}",
         suite,

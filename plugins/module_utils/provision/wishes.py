@@ -1,0 +1,159 @@
+"""Turn host_settings' options into a state for each subject, with the files that bring it back at boot."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from ..host.machine import HostError, Machine
+from .record import Record
+from .subjects import HUGEPAGES, HugePages, Modules, Sysctls, memory_kib, option_value
+
+_WORD = re.compile(r"\w[\w-]*")
+_MOST_MEMORY_IN_HUGE_PAGES = 0.9
+
+
+@dataclass
+class Wishes:
+    """`states` maps a subject's section to the wanted state of each key."""
+
+    states: dict[str, dict[str, Any]] = field(default_factory=dict)
+    directory_modes: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_wishes(options: Mapping[str, Any], machine: Machine, record: Record) -> Wishes:
+    """Raises HostError with every problem, before anything is changed."""
+    reader = _Reader(machine, record, options["owner"], options["live"])
+    reader.groups(options["groups"])
+    reader.modules(options["modules"])
+    reader.sysctls(options["sysctls"], options["sysctl_minimums"])
+    reader.hugepages(options["hugepages"])
+    for entry in options["directories"]:
+        reader.directory(entry["path"], entry["mode"])
+    for entry in options["files"]:
+        reader.file(entry)
+    if reader.problems:
+        raise HostError("Nothing was changed:\n  " + "\n  ".join(reader.problems))
+    return reader.wishes
+
+
+@dataclass
+class _Reader:
+    machine: Machine
+    record: Record
+    owner: str
+    live: bool
+    wishes: Wishes = field(default_factory=Wishes)
+    problems: list[str] = field(default_factory=list)
+
+    def groups(self, names: list[str]) -> None:
+        for name in names:
+            if self._require(_WORD.fullmatch(name), f"{name!r} is no group name."):
+                self._want("groups", name, True)
+
+    def modules(self, modules: list[dict[str, Any]]) -> None:
+        names, lines = [], []
+        for module in modules:
+            name = module["name"].replace("-", "_")
+            if not self._require(_WORD.fullmatch(name), f"{name!r} is no module name."):
+                continue
+            exists = Modules(self.machine).exists(name) if self.live else True
+            if exists is None and not module["optional"]:
+                self.wishes.warnings.append(f"This kernel lists no modules, so {name} is taken to be built in.")
+            self._require(
+                exists is not False or module["optional"],
+                f"Linux {os.uname().release} has no module {name}. Install the kernel's extra modules "
+                "(linux-modules-extra on Ubuntu, kernel-modules-extra on RHEL), or boot a kernel that has it.",
+            )
+            if not exists:
+                continue
+            names.append(name)
+            self._want("modules", name, True)
+            for option, given in (module["options"] or {}).items():
+                setting = f"{option}={option_value(given)}"
+                self._require(re.fullmatch(r"\w+=\S+", setting), f"{setting!r} is no option for the module {name}.")
+                self._want("module_options", f"{name}.{option}", option_value(given))
+                lines.append(f"options {name} {setting}")
+        self._at_boot(f"/etc/modules-load.d/warmpool-{self.owner}.conf", names)
+        self._at_boot(f"/etc/modprobe.d/warmpool-{self.owner}.conf", lines)
+
+    def sysctls(self, exact: Mapping[str, Any], minimums: Mapping[str, Any]) -> None:
+        values = {}
+        # A module that is yet to be loaded may bring a sysctl with it.
+        may_appear = not all(map(Modules(self.machine).read, self.wishes.states.get("modules", {})))
+        claimed = {**self.record.of_others("sysctls"), **self.record.section("sysctls")}
+        for key, given in {**minimums, **exact}.items():
+            value = " ".join(str(int(given) if isinstance(given, bool) else given).split())
+            if not self._require(re.fullmatch(r"\w+(\.[\w-]+(/[\w-]+)*)+", key), f"{key!r} is no sysctl name."):
+                continue
+            current = Sysctls(self.machine).read(key) if self.live else None
+            if key not in exact:
+                if not self._require(value.isdecimal(), f"The minimum of {key} must be a number, not {value!r}."):
+                    continue
+                if current is not None and current.isdecimal() and int(current) >= int(value):
+                    if key not in claimed:
+                        continue
+                    value = current
+            self._require(current is not None or may_appear or not self.live, f"This kernel has no sysctl {key}.")
+            values[key] = value
+            self._want("sysctls", key, value)
+        self._at_boot(f"/etc/sysctl.d/99-warmpool-{self.owner}.conf", [f"{k} = {v}" for k, v in values.items()])
+
+    def hugepages(self, given: Mapping[Any, Any]) -> None:
+        offered = [re.sub(r"\D", "", entry) for entry in self.machine.entries(HUGEPAGES)]
+        pages = {}
+        for size, count in ((str(size), str(count)) for size, count in given.items()):
+            known = size in offered if self.live else size.isdecimal()
+            self._require(known, f"Huge pages have no size {size}. Sizes here, in KiB: {', '.join(offered) or 'none'}.")
+            if self._require(count.isdecimal(), f"{count!r} is no number of huge pages.") and known:
+                pages[size] = int(count)
+                self._want("hugepages", size, int(count))
+        if pages and self.live:
+            asked, total = sum(int(size) * count for size, count in pages.items()), memory_kib(self.machine, "MemTotal")
+            self._require(
+                asked <= total * _MOST_MEMORY_IN_HUGE_PAGES,
+                f"The huge pages would take {asked // 1024} of the host's {total // 1024} MiB. Ask for at most 90%.",
+            )
+        lines = [f"w {HugePages.name(size)} - - - - {count}" for size, count in pages.items()]
+        self._at_boot(f"/etc/tmpfiles.d/warmpool-{self.owner}.conf", lines)
+
+    def directory(self, path: str, mode: str) -> None:
+        if self._valid(path, mode):
+            self._parents(path)
+            self._want("directories", os.path.normpath(path), True)
+            self.wishes.directory_modes[os.path.normpath(path)] = int(mode, 8)
+
+    def file(self, entry: Mapping[str, Any]) -> None:
+        if self._valid(entry["path"], entry["mode"]):
+            self._parents(entry["path"])
+            text = {"content": entry["content"], "mode": f"{int(entry['mode'], 8):04o}"}
+            self._want("files", entry["path"], {"link": entry["link"]} if entry.get("link") else text)
+
+    def _at_boot(self, path: str, lines: list[str]) -> None:
+        if lines:
+            heading = f"# Written by warmpool.k8s for {self.owner}; edits are overwritten."
+            self.file({"path": path, "content": "\n".join([heading, *lines, ""]), "mode": "0644"})
+
+    def _parents(self, path: str) -> None:
+        made = {**self.record.of_others("directories"), **self.record.section("directories")}
+        for parent in map(str, PurePosixPath(path).parents):
+            if parent in made or not self.machine.path(parent).is_dir():
+                self._want("directories", parent, True)
+
+    def _valid(self, path: str, mode: str) -> bool:
+        absolute = self._require(path.startswith("/"), f"{path!r} is no absolute path.")
+        octal = self._require(re.fullmatch("0[0-7]{3,4}", mode), f'The mode of {path} must be quoted, as in "0644".')
+        return absolute and octal
+
+    def _want(self, section: str, key: str, state: Any) -> None:
+        self.wishes.states.setdefault(section, {})[key] = state
+
+    def _require(self, condition: object, problem: str) -> bool:
+        if not condition:
+            self.problems.append(problem)
+        return bool(condition)
