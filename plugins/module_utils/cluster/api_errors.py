@@ -1,0 +1,111 @@
+"""Turns what went wrong with a request into one plain message with the way out."""
+
+from __future__ import annotations
+
+import json
+import re
+import ssl
+
+import urllib3
+
+from ..errors import Failure
+from ..model import Manifest
+from ..text import sentence
+from .connection import Connection
+from .credentials import Credential
+
+_REASONS = {
+    400: "Invalid",
+    401: "Unauthorized",
+    403: "Forbidden",
+    404: "NotFound",
+    409: "Conflict",
+    410: "Expired",
+    413: "Invalid",
+    422: "Invalid",
+    429: "Throttled",
+}
+#: Server-side apply reports a manifest that does not fit its schema as an internal error.
+_SCHEMA_MISFIT = re.compile("failed to create typed (patch|live) object|failed to create manager for existing fields")
+_RBAC = re.compile(
+    r'User "(.*?)" cannot (\w+) resource "(.*?)" in API group "(.*?)" (in the namespace ".*?"|at the cluster scope)'
+)
+
+
+class ApiError(Failure):
+    """The server answered with an error. `said` is its own wording, and `status` its whole Status object."""
+
+    def __init__(self, code: int, status: Manifest, msg: str | None = None) -> None:
+        self.code = 422 if code == 500 and _SCHEMA_MISFIT.search(str(status.get("message"))) else code
+        self.status = status
+        self.retry_after = 0.0
+        self.said = str(status.get("message") or f"HTTP status {code}")
+        reason = _REASONS.get(self.code, "ServerError")
+        super().__init__(reason, msg or f"The API server answered: {sentence(self.said)}")
+
+    @property
+    def transient(self) -> bool:
+        return self.code in (429, 500, 502, 503, 504)
+
+    @property
+    def lacks_rights(self) -> bool:
+        """Tells RBAC from admission, which also answers 403."""
+        return self.code == 403 and bool(_RBAC.search(self.said))
+
+
+def api_error(code: int, body: bytes, connection: Connection, credential: Credential) -> ApiError:
+    try:
+        status = json.loads(body)
+    except ValueError:
+        status = None
+    if not isinstance(status, dict):
+        status = {}
+    source = connection.context.source
+    denial = _RBAC.search(str(status.get("message")))
+    anonymous = denial is not None and denial[1] == "system:anonymous"
+    if (code == 401 or anonymous) and credential.description is None:
+        msg = f"No credential was sent to {connection.server}: there is none in {source}. Set api_key or kubeconfig."
+        return ApiError(401, status, msg)
+    if code == 401 or anonymous:
+        msg = (
+            f"{connection.server} does not accept the {credential.description} from {source}. "
+            "It is wrong, has expired or belongs to another cluster: get a new one."
+        )
+        return ApiError(401, status, msg)
+    if code == 403 and denial:
+        user, verb, resource, group, scope = denial.groups()
+        msg = (
+            f'User "{user}" may not {verb} {resource}{"." + group if group else ""} {scope}. '
+            "Ask an administrator to grant that; examples/rbac in this collection has ready-made roles."
+        )
+        return ApiError(403, status, msg)
+    return ApiError(code, status)
+
+
+def unreachable(error: Exception, connection: Connection) -> Failure:
+    server, source = connection.server, connection.context.source
+    cause = _root(error)
+    if isinstance(cause, ssl.CertificateError) or type(cause).__name__ == "CertificateError":
+        detail = getattr(cause, "verify_message", None) or str(cause)
+        return Failure(
+            "Untrusted",
+            f"The TLS certificate of {server} cannot be verified: {detail.rstrip('.')}. "
+            f"Give the cluster's CA as ca_cert, or correct {source}.",
+        )
+    if isinstance(error, urllib3.exceptions.ReadTimeoutError) or "timed out" in str(cause):
+        detail = "it gave no answer in time"
+    else:
+        detail = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+    route = f" through the proxy {connection.proxy.url}" if connection.proxy else ""
+    return Failure(
+        "Unreachable",
+        f"Cannot reach the API server {server}{route}: {detail.rstrip('.')}. "
+        f"Check that the cluster is up, and the address in {source}.",
+    )
+
+
+def _root(error: BaseException) -> BaseException:
+    """urllib3 wraps the operating system's error, sometimes twice."""
+    wrapped = next((arg for arg in error.args if isinstance(arg, BaseException)), None)
+    inner = wrapped or error.__cause__ or error.__context__
+    return _root(inner) if inner and isinstance(error, urllib3.exceptions.HTTPError) else error

@@ -1,0 +1,162 @@
+"""Turns the connection options of kubernetes.core, and their variables, into a Connection."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..errors import Failure
+from ..model import Manifest, Params
+from ..options import CONNECTION
+from ..redact import Redactor
+from . import kubeconfig
+from .connection import Connection, Proxy
+from .credentials import Credentials, read
+from .kubeconfig import Context
+from .no_proxy import bypasses_proxy
+
+SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+_CREDENTIAL_KEYS = ("token", "tokenFile", "username", "password", "exec", "auth-provider")
+_CERTIFICATE_KEYS = ("client-certificate", "client-certificate-data", "client-key", "client-key-data")
+
+
+def connect(params: Params, environ: Mapping[str, str], secrets: Redactor) -> Connection:
+    given = _with_variables(params, environ)
+    context = _context(given, environ)
+    context = replace(context, cluster=_cluster(context.cluster, given), user=_user(context.user, given))
+    server = _server(context)
+    user = context.user
+    impersonation = [
+        *([("Impersonate-User", user["as"])] if "as" in user else []),
+        *([("Impersonate-Uid", user["as-uid"])] if "as-uid" in user else []),
+        *(("Impersonate-Group", group) for group in user.get("as-groups", ())),
+    ]
+    credentials = Credentials(context, environ, secrets, persist=given.get("persist_config", False))
+    return Connection(server, context, credentials, _proxy(server, context, given, environ, secrets), impersonation)
+
+
+def _with_variables(params: Params, environ: Mapping[str, str]) -> dict[str, Any]:
+    """The options that are set, by the task or else by a K8S_AUTH_* variable."""
+    given: dict[str, Any] = {}
+    for option, rules in CONNECTION.items():
+        variables = [f"K8S_AUTH_{name.upper()}" for name in (option, *rules.get("aliases", ()))]
+        variable = next((name for name in variables if environ.get(name)), None)
+        if params.get(option) not in (None, ""):
+            given[option] = params[option]
+        elif variable and rules["type"] != "dict":
+            given[option] = _typed(variable, environ[variable], rules["type"])
+    headers = given.get("proxy_headers", {})
+    given["proxy_headers"] = {
+        key: headers.get(key) or environ.get(f"K8S_AUTH_PROXY_HEADERS_{key.upper()}")
+        for key in CONNECTION["proxy_headers"]["options"]
+    }
+    return given
+
+
+def _typed(variable: str, text: str, kind: str) -> Any:
+    if kind == "bool":
+        try:
+            return boolean(text)
+        except TypeError:
+            raise Failure("Invalid", f'{variable} must be true or false, not "{text}".') from None
+    if kind == "list":
+        return [word.strip() for word in text.split(",") if word.strip()]
+    return os.path.expanduser(text) if kind == "path" else text
+
+
+def _context(given: Params, environ: Mapping[str, str]) -> Context:
+    config, name = given.get("kubeconfig"), given.get("context")
+    has_credential = "api_key" in given or "password" in given or "client_cert" in given
+    if "host" in given and has_credential and not (config or name):
+        return Context("the connection options")
+    if isinstance(config, dict):
+        return kubeconfig.from_mapping(config, name)
+    if config is not None and (not isinstance(config, str) or "\n" in config or config.lstrip().startswith("{")):
+        raise Failure("Invalid", "kubeconfig must be a path or a mapping. For a file's content, add | from_yaml.")
+    if not (config or name) and environ.get("KUBERNETES_SERVICE_HOST") and os.path.exists(f"{SERVICE_ACCOUNT}/token"):
+        return _in_cluster(environ)
+    default = environ.get("KUBECONFIG") or os.path.join(environ.get("HOME", "~"), ".kube", "config")
+    if "host" in given and not (config or name or environ.get("KUBECONFIG") or os.path.exists(default)):
+        return Context("the connection options")
+    return kubeconfig.from_files(config or default, name)
+
+
+def _in_cluster(environ: Mapping[str, str]) -> Context:
+    host = environ["KUBERNETES_SERVICE_HOST"]
+    address = f"[{host}]" if ":" in host else host
+    cluster = {
+        "server": f"https://{address}:{environ.get('KUBERNETES_SERVICE_PORT', '443')}",
+        "certificate-authority": f"{SERVICE_ACCOUNT}/ca.crt",
+    }
+    path = f"{SERVICE_ACCOUNT}/namespace"
+    namespace = read(path, "namespace").decode().strip() if os.path.exists(path) else "default"
+    return Context("the pod's service account", cluster, {"tokenFile": f"{SERVICE_ACCOUNT}/token"}, namespace)
+
+
+def _cluster(entry: Manifest, given: Params) -> Manifest:
+    cluster = dict(entry)
+    if "host" in given:
+        cluster["server"] = given["host"]
+    if "ca_cert" in given:
+        cluster.pop("certificate-authority-data", None)
+        cluster.pop("insecure-skip-tls-verify", None)
+        cluster["certificate-authority"] = given["ca_cert"]
+    if "validate_certs" in given:
+        cluster["insecure-skip-tls-verify"] = not given["validate_certs"]
+    return cluster
+
+
+def _user(entry: Manifest, given: Params) -> Manifest:
+    names = {
+        "api_key": "token",
+        "username": "username",
+        "password": "password",
+        "client_cert": "client-certificate",
+        "client_key": "client-key",
+        "impersonate_user": "as",
+        "impersonate_groups": "as-groups",
+    }
+    overrides = {key: given[option] for option, key in names.items() if option in given}
+    # A credential in the options replaces the kubeconfig's: the server would prefer a certificate to a token.
+    replaced = overrides.keys() & {"token", "password", "client-certificate"}
+    dropped = (*_CREDENTIAL_KEYS, *_CERTIFICATE_KEYS) if replaced else ()
+    return {**{key: value for key, value in entry.items() if key not in dropped}, **overrides}
+
+
+def _server(context: Context) -> str:
+    server = str(context.cluster.get("server", ""))
+    server = server if "://" in server else f"https://{server}"
+    try:
+        url = urlsplit(server)
+        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.username
+    except ValueError:
+        usable = False
+    if not usable:
+        raise Failure("Invalid", f"The server in {context.source} must look like https://host:port, with no user.")
+    return server.rstrip("/")
+
+
+def _proxy(server: str, context: Context, given: Params, environ: Mapping[str, str], secrets: Redactor) -> Proxy | None:
+    def variable(name: str) -> str:
+        return environ.get(name.upper()) or environ.get(name) or ""
+
+    target = urlsplit(server)
+    chosen = given.get("proxy") or context.cluster.get("proxy-url")
+    # As with kubectl, the shell's variables yield to an explicit proxy and never apply to loopback.
+    exempt = given.get("no_proxy", "" if chosen else f"localhost,127.0.0.0/8,::1,{variable('no_proxy')}")
+    address = chosen or variable(f"{target.scheme}_proxy")
+    if not address or bypasses_proxy(target, exempt):
+        return None
+    url = urlsplit(address if "://" in address else f"http://{address}")
+    headers = dict(given["proxy_headers"])
+    if url.username and not headers["proxy_basic_auth"]:
+        headers["proxy_basic_auth"] = f"{unquote(url.username)}:{unquote(url.password or '')}"
+    secrets.add(url.password, headers["proxy_basic_auth"], headers["basic_auth"])
+    if url.scheme not in ("http", "https"):
+        raise Failure("Invalid", f"A {url.scheme} proxy is not supported. Use an http or https one.")
+    return Proxy(f"{url.scheme}://{url.netloc.rpartition('@')[2]}", headers)

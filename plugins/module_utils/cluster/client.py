@@ -1,0 +1,231 @@
+"""The Kubernetes verbs, with retries. It knows no kind."""
+
+from __future__ import annotations
+
+import json
+import random
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.client import HTTPException
+from typing import Any, Callable, NamedTuple, TypeVar
+from urllib.parse import urlencode
+
+import urllib3
+
+from ..errors import Failure
+from ..model import Api, Manifest
+from .api_errors import ApiError, api_error, unreachable
+from .connection import CONCURRENCY, Connection
+from .credentials import Credential
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+#: The name under which the server records the fields that we set. Stored in clusters: never change it.
+FIELD_MANAGER = "warmpool"
+PAGE_SIZE = 500
+#: Seconds to wait for one answer, and for how long to keep retrying, when no deadline says otherwise.
+REQUEST_TIMEOUT = 30.0
+RETRY_BUDGET = 30.0
+#: Seconds that a request gets even at the deadline, so that a wait of 0 s can look once.
+LEAST_TIMEOUT = 3.0
+#: A server that has never answered is more likely wrong than restarting.
+FIRST_CONTACT_TRIES = 3
+
+TRANSPORT_ERRORS = (urllib3.exceptions.HTTPError, HTTPException, OSError)
+_JSON = "application/json"
+
+
+class Listing(NamedTuple):
+    items: list[Manifest]
+    resource_version: str
+
+
+class Client:
+    """Safe to use from several threads. Every method raises a Failure: ApiError if the server answered."""
+
+    def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
+        self.default_namespace = connection.context.namespace
+        self._connection = connection
+        self._warn = warn
+        self._deadline: float | None = None
+        self._answered = False
+        if not connection.verifies:
+            warn(f"The identity of {connection.server} is not verified. Use https and give its CA as ca_cert.")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def until(self, deadline: float) -> Iterator[None]:
+        """Retry up to `deadline`, on the monotonic clock, and no longer."""
+        outer, self._deadline = self._deadline, deadline
+        try:
+            yield
+        finally:
+            self._deadline = outer
+
+    def get(self, api: Api, namespace: str | None, name: str) -> Manifest | None:
+        try:
+            return self.request("GET", api.path(namespace, name))
+        except ApiError as error:
+            if error.code == 404:
+                return None
+            raise
+
+    def list(
+        self,
+        api: Api,
+        namespace: str | None = None,
+        labels: str = "",
+        fields: str = "",
+        trim: Callable[[Manifest], Manifest] | None = None,
+    ) -> Listing:
+        """Page by page. `trim` sees each page's objects before the next is read."""
+        items: list[Manifest] = []
+        query = {"labelSelector": labels, "fieldSelector": fields, "limit": PAGE_SIZE, "continue": ""}
+        while True:
+            try:
+                page = self.request("GET", api.path(namespace), query)
+            except ApiError as error:
+                if error.code != 410 or not query["continue"]:
+                    raise
+                items, query["continue"] = [], ""  # The snapshot that we were paging through has expired.
+                continue
+            for item in page.get("items") or ():
+                item["kind"], item["apiVersion"] = api.kind, api.api_version
+                items.append(trim(item) if trim else item)
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return Listing(items, page["metadata"].get("resourceVersion", ""))
+
+    def create(self, api: Api, manifest: Manifest, dry_run: bool = False) -> Manifest:
+        return self.request("POST", api.path(manifest["metadata"].get("namespace")), _writing(dry_run), manifest)
+
+    def replace(self, api: Api, manifest: Manifest, dry_run: bool = False) -> Manifest:
+        return self.request("PUT", _path_of(api, manifest), _writing(dry_run), manifest)
+
+    def apply(self, api: Api, manifest: Manifest, dry_run: bool = False) -> Manifest:
+        """Server-side apply, taking over the fields that others have set."""
+        query = {**_writing(dry_run), "force": "true"}
+        return self.request("PATCH", _path_of(api, manifest), query, manifest, "application/apply-patch+yaml")
+
+    def patch(self, api: Api, namespace: str | None, name: str, patch: Manifest, dry_run: bool = False) -> Manifest:
+        """A JSON merge patch. With metadata.resourceVersion in it, a concurrent write gives a 409."""
+        path = api.path(namespace, name)
+        return self.request("PATCH", path, _writing(dry_run), patch, "application/merge-patch+json")
+
+    def delete(self, api: Api, obj: Manifest, dry_run: bool = False) -> None:
+        """Delete this very object. It is no error if it is gone, or if another of its name has replaced it."""
+        options: Manifest = {"propagationPolicy": "Background", "preconditions": {"uid": obj["metadata"]["uid"]}}
+        if dry_run:
+            options["dryRun"] = ["All"]
+        try:
+            self.request("DELETE", _path_of(api, obj), body=options)
+        except ApiError as error:
+            if error.code not in (404, 409):
+                raise
+
+    def each(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Sequence[Outcome]:
+        """`work` on every item, a few at a time. After an exception, items that have not started never do."""
+        if len(items) < 2:
+            return [work(item) for item in items]
+        pool = ThreadPoolExecutor(CONCURRENCY)
+        try:
+            return [*pool.map(work, items)]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+        content_type: str = _JSON,
+        retry: bool = True,
+    ) -> Manifest:
+        """Writes are retried too. Each of ours is idempotent, or fails with a 409 that its caller resolves."""
+        payload = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        give_up = self._deadline or time.monotonic() + RETRY_BUDGET
+        attempt = 0
+        while True:
+            attempt += 1
+            timeout = max(LEAST_TIMEOUT, min(REQUEST_TIMEOUT, give_up - time.monotonic()))
+            try:
+                return self._read(self.open(method, path, query, timeout, payload, content_type))
+            except Failure as failure:
+                pause = self._pause(failure, attempt) if retry else None
+                if pause is None or time.monotonic() + pause > give_up:
+                    raise
+                time.sleep(pause)
+
+    def open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None,
+        timeout: float,
+        payload: bytes | None = None,
+        content_type: str = _JSON,
+    ) -> urllib3.BaseHTTPResponse:
+        """One try, and a second with a renewed credential after a 401. The body is still to be read."""
+        encoded = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")})
+        target = f"{path}?{encoded}" if encoded else path
+        connection = self._connection
+        credential = connection.credentials.get(timeout)
+        try:
+            response = connection.send(method, target, credential, payload, content_type, timeout)
+            if response.status == 401 and (renewed := connection.credentials.get(timeout, credential)) != credential:
+                response.drain_conn()
+                credential = renewed
+                response = connection.send(method, target, credential, payload, content_type, timeout)
+            self._answered = True
+            self._check(response, credential)
+        except TRANSPORT_ERRORS as error:
+            raise unreachable(error, connection) from None
+        return response
+
+    def _check(self, response: urllib3.BaseHTTPResponse, credential: Credential) -> None:
+        if response.status >= 300:
+            error = api_error(response.status, response.data, self._connection, credential)
+            retry_after = response.headers.get("Retry-After", "")
+            error.retry_after = float(retry_after) if retry_after.isdigit() else 0
+            raise error
+        for header in response.headers.getlist("Warning"):
+            if match := re.match(r'299 \S+ "(.*)"', header):
+                self._warn("The API server warns: " + match[1].replace('\\"', '"'))
+
+    def _read(self, response: urllib3.BaseHTTPResponse) -> Manifest:
+        try:
+            answer = json.loads(response.data)
+        except TRANSPORT_ERRORS as error:
+            raise unreachable(error, self._connection) from None
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise Failure("Unreachable", f"{self._connection.server} does not answer as a Kubernetes API server does.")
+        return answer
+
+    def _pause(self, failure: Failure, attempt: int) -> float | None:
+        """Seconds before another try, or None if one would not help."""
+        if isinstance(failure, ApiError):
+            return max(failure.retry_after, backoff(attempt)) if failure.transient else None
+        if failure.reason == "Unreachable" and (self._answered or attempt < FIRST_CONTACT_TRIES):
+            return backoff(attempt)
+        return None
+
+
+def backoff(attempt: int) -> float:
+    return min(2.0, 0.05 * 2.0 ** min(attempt, 6)) * random.uniform(0.5, 1)
+
+
+def _writing(dry_run: bool) -> dict[str, Any]:
+    return {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": "All" if dry_run else None}
+
+
+def _path_of(api: Api, manifest: Manifest) -> str:
+    return api.path(manifest["metadata"].get("namespace"), manifest["metadata"]["name"])

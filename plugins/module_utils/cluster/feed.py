@@ -1,0 +1,135 @@
+"""Keeps one list of objects current: list, then watch, and list again when the watch cannot resume."""
+
+from __future__ import annotations
+
+import json
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Callable, NamedTuple
+
+import urllib3
+
+from ..errors import Failure
+from ..model import Api, Manifest
+from .api_errors import ApiError
+from .client import TRANSPORT_ERRORS, Client, backoff
+
+#: The server ends each watch after this many seconds, so one that stays quiet for longer is dead.
+WATCH_SECONDS = 10
+SILENCE_MARGIN = 3
+#: Seconds between lists for a user who may list and not watch.
+POLL_SECONDS = 2
+#: A starting server may refuse a good credential for a moment.
+UNAUTHORIZED_TRIES = 5
+
+
+class Scope(NamedTuple):
+    api: Api
+    namespace: str | None
+    labels: str
+    fields: str
+
+
+class News(NamedTuple):
+    """What a feed has learned. With no other field set: that it is current again."""
+
+    feed: Feed
+    everything: list[Manifest] | None = None
+    changed: Manifest | None = None
+    deleted: Manifest | None = None
+    trouble: Failure | None = None
+    fatal: bool = False
+
+
+class Feed:
+    def __init__(self, client: Client, scope: Scope, trim: Callable[[Manifest], Manifest] | None) -> None:
+        self.scope = scope
+        self._client = client
+        self._trim = trim
+        self._version = ""
+        self._stopped = threading.Event()
+        self._response: urllib3.BaseHTTPResponse | None = None
+
+    def list(self) -> list[Manifest]:
+        """A kind that is not served has no objects; following it lists again until it is."""
+        try:
+            items, self._version = self._client.list(*self.scope, trim=self._trim)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            items, self._version = [], ""
+        return items
+
+    def follow(self, report: Callable[[News], None]) -> None:
+        threading.Thread(target=self._run, args=(report,), daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        with suppress(OSError, AttributeError):  # Wakes the thread from its read.
+            socket.socket.shutdown(self._response.connection.sock, socket.SHUT_RDWR)  # type: ignore[union-attr]
+
+    def _run(self, report: Callable[[News], None]) -> None:
+        failures = 0
+        pause = 0.0 if self._version else POLL_SECONDS
+        while not self._stopped.wait(pause):
+            try:
+                if not self._version:
+                    report(News(self, everything=self.list()))
+                pause = self._watch(report) if self._version else POLL_SECONDS
+                failures = 0
+            except Failure as failure:
+                failures += 1
+                fatal = failure.reason in ("Unauthorized", "Untrusted") and failures >= UNAUTHORIZED_TRIES
+                report(News(self, trouble=failure, fatal=fatal))
+                pause = max(backoff(failures), getattr(failure, "retry_after", 0))
+                if getattr(failure, "code", None) in (404, 410, 504):
+                    self._version = ""
+
+    def _watch(self, report: Callable[[News], None]) -> float:
+        """Follow one watch to its end, and return the pause before the next."""
+        api, namespace, labels, fields = self.scope
+        query = {
+            "watch": "true",
+            "resourceVersion": self._version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": WATCH_SECONDS,
+            "labelSelector": labels,
+            "fieldSelector": fields,
+        }
+        started = time.monotonic()
+        try:
+            self._response = self._client.open("GET", api.path(namespace), query, WATCH_SECONDS + SILENCE_MARGIN)
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            self._version = ""
+            return POLL_SECONDS
+        try:
+            report(News(self))
+            for event in self._events(self._response):
+                self._take(event, report)
+        except (*TRANSPORT_ERRORS, ValueError):
+            self._version = ""  # Only a new list can say when we have caught up with what was missed.
+            raise Failure("Unreachable", f"The connection that watched {api.resource} was lost.") from None
+        finally:
+            self._response.close()
+        return max(0.0, started + 0.2 - time.monotonic())
+
+    def _events(self, response: urllib3.BaseHTTPResponse) -> Iterator[Manifest]:
+        rest = b""
+        for chunk in () if self._stopped.is_set() else response.stream(None):
+            *lines, rest = (rest + chunk).split(b"\n")
+            yield from (json.loads(line) for line in lines if line.strip())
+
+    def _take(self, event: Manifest, report: Callable[[News], None]) -> None:
+        obj = event["object"]
+        if event["type"] == "ERROR":
+            self._version = ""
+            raise ApiError(obj.get("code", 500), obj)
+        self._version = obj["metadata"]["resourceVersion"]
+        if event["type"] != "BOOKMARK":
+            obj = self._trim(obj) if self._trim else obj
+            report(News(self, deleted=obj) if event["type"] == "DELETED" else News(self, changed=obj))

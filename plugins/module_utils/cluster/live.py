@@ -1,0 +1,195 @@
+"""A World that fetches what pure functions ask for, kind by kind, and can keep it current."""
+
+from __future__ import annotations
+
+import queue
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Callable, NamedTuple, TypeVar
+
+from ..errors import Failure
+from ..model import Manifest
+from ..world import Query, Unreadable, World
+from .api_errors import ApiError
+from .client import Client
+from .feed import Feed, News
+from .scopes import ANY, covers, is_impossible, plan_covers, scope_of, shape_of
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+_Key = tuple[Any, str]
+
+
+class _Missing(BaseException):
+    """Abandons a function that asked for something not fetched yet. No `except Exception` may catch it."""
+
+
+class Answer(NamedTuple):
+    value: Any
+    reads: set[Query]
+
+
+class _Table:
+    """The objects of one feed, filed under the one query of its shape that finds each."""
+
+    def __init__(self, feed: Feed, cover: Query) -> None:
+        self.feed = feed
+        self.cover = cover
+        self.forbidden: ApiError | None = None
+        self.trouble: Failure | None = None
+        self.buckets: dict[Query, dict[_Key, Manifest]] = {}
+        self._filed: dict[_Key, Query] = {}
+
+    def load(self) -> bool:
+        """False if the user may not."""
+        try:
+            self.take(News(self.feed, everything=self.feed.list()))
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            self.forbidden = error
+        return self.forbidden is None
+
+    def take(self, news: News) -> set[Query]:
+        """File the news, and return the queries whose answers it changes."""
+        self.trouble = news.trouble
+        touched: set[Query] = set()
+        if news.everything is not None:
+            touched.update(self.buckets)
+            self.buckets, self._filed = {}, {}
+        for obj in news.everything or filter(None, (news.changed, news.deleted)):
+            key = (obj["metadata"].get("namespace"), obj["metadata"]["name"])
+            if old := self._filed.pop(key, None):
+                del self.buckets[old][key]
+                touched.add(old)
+            if obj is not news.deleted:
+                new = self._filed[key] = self.cover.of(obj)
+                self.buckets.setdefault(new, {})[key] = obj
+                touched.add(new)
+        return touched
+
+
+class LiveWorld(World):
+    """Use it as a context manager, and read only inside functions given to `ask` or `trace`.
+
+    A function that needs something new is abandoned. Once all have had their turn, what they need is fetched in as
+    few lists as serve them all, and they are called again. So a thousand pools cost a few requests, and one costs
+    a few small ones.
+    """
+
+    def __init__(self, client: Client, *, follow: bool = False, whole: bool = False) -> None:
+        """`follow` watches all that is fetched. `whole` keeps objects untrimmed, with their managedFields."""
+        self._client = client
+        self._follow = follow
+        self._whole = whole
+        self._asked: dict[Query, set[Query]] = {}
+        self._tables: dict[Query, dict[Query, _Table]] = {}
+        self._homes: dict[Query, _Table] = {}
+        self._by_feed: dict[Feed, _Table] = {}
+        self._narrow: set[Query] = set()
+        self._wanted: set[Query] = set()
+        self._reads: set[Query] = set()
+        self._touched: set[Query] = set()
+        self._news: queue.SimpleQueue[News] = queue.SimpleQueue()
+
+    def __enter__(self) -> LiveWorld:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for feed in self._by_feed:
+            feed.stop()
+
+    def select(self, query: Query) -> Sequence[Manifest]:
+        table = self._homes.get(query) or self._find_home(query)
+        if table is None:
+            if is_impossible(query):
+                return ()
+            self._wanted.add(query)
+            raise _Missing
+        self._reads.add(query)
+        if table.forbidden:
+            raise Unreadable(query.api, query.namespace) from table.forbidden
+        return [*table.buckets.get(query, {}).values()]
+
+    def ask(self, function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+        """`function` of each item. An Unreadable that escapes becomes the server's own refusal."""
+        return [answer.value for answer in self.trace(function, items)]
+
+    def trace(self, function: Callable[[Item], Any], items: Sequence[Item]) -> list[Answer]:
+        """As `ask`, with the queries that each answer rests on."""
+        answers: dict[int, Answer] = {}
+        while len(answers) < len(items):
+            for position, item in enumerate(items):
+                if position not in answers:
+                    self._reads = set()
+                    try:
+                        answers[position] = Answer(function(item), self._reads)
+                    except _Missing:
+                        continue
+                    except Unreadable as error:
+                        raise (error.__cause__ or error) from None
+            self._fetch()
+        return [answers[position] for position in range(len(items))]
+
+    @property
+    def trouble(self) -> Failure | None:
+        """Why answers may be out of date."""
+        return next((table.trouble for table in self._by_feed.values() if table.trouble), None)
+
+    def advance(self, timeout: float) -> set[Query]:
+        """Sleep until there is news, at most `timeout` seconds. Return the queries whose answers have changed."""
+        with suppress(queue.Empty):
+            first = self._news.get(timeout=0 if self._touched else max(0.0, timeout))
+            for news in (first, *(self._news.get() for _ in range(self._news.qsize()))):
+                if news.fatal and news.trouble:
+                    raise news.trouble
+                if table := self._by_feed.get(news.feed):
+                    self._touched |= table.take(news)
+        touched, self._touched = self._touched, set()
+        return touched
+
+    def _find_home(self, query: Query) -> _Table | None:
+        shape = shape_of(query)
+        tables = self._tables.get(shape, {})
+        table = tables.get(query) or next((table for cover, table in tables.items() if covers(cover, query)), None)
+        if table:
+            self._asked[shape].add(query)
+            self._homes[query] = table
+        return table
+
+    def _fetch(self) -> None:
+        wanted, self._wanted = self._wanted, set()
+        for query in wanted:
+            self._asked.setdefault(shape_of(query), set()).add(query)
+        fresh = [table for shape in {shape_of(query) for query in wanted} for table in self._replan(shape)]
+        for table, listed in zip(fresh, self._client.each(_Table.load, fresh)):
+            if listed:
+                self._by_feed[table.feed] = table
+                if self._follow:
+                    table.feed.follow(self._news.put)
+            elif table.cover.namespace == ANY:  # The user may still have rights in single namespaces.
+                self._narrow.add(shape_of(table.cover))
+                del self._tables[shape_of(table.cover)]
+
+    def _replan(self, shape: Query) -> list[_Table]:
+        """Cover all that was asked of `shape`, and return the tables that are still to be loaded."""
+        old = self._tables.get(shape, {})
+        planned = plan_covers(self._asked[shape], self._follow, cluster_wide=shape not in self._narrow)
+        tables = self._tables[shape] = {cover: old.get(cover) or self._new_table(cover) for cover in planned}
+        for cover in old.keys() - tables.keys():
+            old[cover].feed.stop()
+            self._by_feed.pop(old[cover].feed, None)
+        for query in self._asked[shape]:
+            if query in self._homes and self._homes[query].cover not in tables:
+                del self._homes[query]
+                self._touched.add(query)
+        return [table for cover, table in tables.items() if cover not in old]
+
+    def _new_table(self, cover: Query) -> _Table:
+        trim = None if self._whole else cover.api.trim or _without_managed_fields
+        return _Table(Feed(self._client, scope_of(cover), trim), cover)
+
+
+def _without_managed_fields(obj: Manifest) -> Manifest:
+    obj["metadata"].pop("managedFields", None)
+    return obj

@@ -1,0 +1,52 @@
+"""The one way in which cluster code fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+from .model import ERROR, Finding, Result
+from .text import counted
+
+SHOWN_FINDINGS = 20
+
+
+class Failure(Exception):
+    """A task cannot go on. `result` holds what it still returns, such as `readiness` or `changed`."""
+
+    def __init__(self, reason: str, msg: str, **result: Any) -> None:
+        super().__init__(msg)
+        self.reason = reason
+        self.msg = msg
+        self.result = result
+
+    def as_result(self) -> Result:
+        return {"changed": False, **self.result, "failed": True, "msg": self.msg, "failure": {"reason": self.reason}}
+
+
+def refuse_errors(findings: Iterable[Finding], **result: Any) -> None:
+    """Raise one failure that reports every error among `findings`, if there is any."""
+    findings = list(findings)
+    errors = [finding for finding in findings if finding.severity == ERROR]
+    if errors:
+        raise Failure(errors[0].reason, describe(errors), findings=[item.as_result() for item in findings], **result)
+
+
+def describe(findings: Sequence[Finding]) -> str:
+    """Findings as a message, object by object."""
+    lines = []
+    for name, group in groupby(findings[:SHOWN_FINDINGS], key=lambda finding: finding.object):
+        items = list(group)
+        verdict = "is invalid" if all(item.reason == "Invalid" for item in items) else "was left as it is"
+        lines.append(f"{name or 'The input'} {verdict} ({counted(len(items), 'problem')}):")
+        lines += [f"  {_place(item)}{item}" for item in items]
+    if len(findings) > SHOWN_FINDINGS:
+        lines.append(f"The result's findings list {len(findings) - SHOWN_FINDINGS} more.")
+    return "\n".join(lines)
+
+
+def _place(finding: Finding) -> str:
+    if not finding.file:
+        return ""
+    return f"{finding.file}:{finding.line}: " if finding.line else f"{finding.file}: "

@@ -1,0 +1,96 @@
+"""What the collection knows about a kind. Everything here is pure: the cluster is seen only through a World."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import ClassVar, NamedTuple
+
+from ..model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref
+from ..schema import Served
+from ..world import World
+
+
+class Disruption(NamedTuple):
+    """Workers that a change removes or replaces, and what that does to their work."""
+
+    removed: int
+    replaced: int
+    consequence: str
+
+    @property
+    def workers(self) -> int:
+        return self.removed + self.replaced
+
+
+class Kind:
+    """A kind with no rules of its own. Subclasses override what they know."""
+
+    #: Kinds are written in rising order of rank, and deleted in falling order.
+    rank: ClassVar[int] = 50
+    #: Whether `judge` gives a verdict.
+    judged: ClassVar[bool] = False
+    #: Whether the server stores edits to `frozen` fields, so that on_immutable=store makes sense.
+    stores_frozen: ClassVar[bool] = False
+    #: Options that `judge` finds in Goal.options.
+    goal_options: ClassVar[tuple[str, ...]] = ()
+    #: How to get the kind's CRD.
+    install_hint: ClassVar[str] = "install its CRD"
+
+    def __init__(self, api: Api, *older_versions: str) -> None:
+        self.api = api
+        self.versions = (api.version, *older_versions)
+
+    def check(self, manifest: Manifest) -> Iterable[Finding]:
+        """What the schema accepts and yet can never work. It runs first, so it must bear any JSON."""
+        return ()
+
+    def comparable(self, manifest: Manifest) -> Manifest:
+        """`manifest`, which is not changed, in a form that is equal for manifests that mean the same."""
+        return manifest
+
+    def mask(self, manifest: Manifest) -> Manifest:
+        """`manifest`, which is not changed, with MASK in place of every credential."""
+        return manifest
+
+    def frozen(self, before: Manifest, after: Manifest) -> Iterable[Finding]:
+        """The edits that cannot take effect on the existing object. Both sides are `comparable`."""
+        return ()
+
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterable[Finding]:
+        """Errors and warnings about creating (no `before`), changing or deleting (no `after`), before any write."""
+        return ()
+
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        """What running work a change or a deletion ends. None for kinds that run none."""
+        return None
+
+    def advise(self, obj: Manifest, world: World) -> Iterable[Finding]:
+        """Warnings about an object that may look ready and be useless. `obj` may not be stored yet."""
+        return ()
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        """The verdict on a stored object that is not being deleted. Unreadable may escape: it means "not proven"."""
+        return Readiness(UNKNOWN, f"it exists; the readiness of a {self.api.kind} is not judged")
+
+    def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterable[Cause]:
+        """What a deletion still waits for besides the object itself, which is None once gone."""
+        return ()
+
+
+class Recipe:
+    """How one module's options become fields of an object."""
+
+    #: The module's own options, without those that all single-object modules share. None has a default that writes.
+    options: ClassVar[ArgSpec] = {}
+    namespaced: ClassVar[bool] = True
+    on_immutable: ClassVar[tuple[str, ...]] = ("fail", "recreate")
+
+    def kind(self, params: Params) -> Kind:
+        raise NotImplementedError
+
+    def edit(self, draft: Manifest, params: Params, served: Served) -> Iterable[Finding]:
+        """Make the fields of `draft` what the given options say, and report options that cannot be expressed.
+
+        `draft` is a copy of the stored object, or a new one with no uid. The `spec` option is already in it.
+        """
+        raise NotImplementedError

@@ -1,0 +1,75 @@
+"""Kubernetes' own kinds that other kinds are judged by, each cut down to the fields that are read."""
+
+from __future__ import annotations
+
+from ..model import Api, Manifest
+from ..values import dig, pick
+
+_METADATA = ("name", "namespace", "uid", "labels", "ownerReferences", "finalizers")
+_LIFE = ("generation", "creationTimestamp", "deletionTimestamp")
+_CONTAINER_STATUS = ("name", "image", "ready", "restartCount", "state", "lastState")
+
+
+def _trim_pod_spec(spec: Manifest) -> Manifest:
+    trimmed = pick(spec, "nodeName", "overhead", "resources", "priority")
+    for key in pick(spec, "containers", "initContainers"):
+        trimmed[key] = [pick(item, "name", "image", "resources", "restartPolicy") for item in spec[key]]
+    trimmed["volumes"] = [volume for volume in spec.get("volumes", ()) if "persistentVolumeClaim" in volume]
+    return trimmed
+
+
+def _trim_pod(pod: Manifest) -> Manifest:
+    full = pod.get("status", {})
+    status = pick(full, "phase", "reason", "message")
+    status["conditions"] = [
+        pick(item, "type", "status", "reason", "message")
+        for item in full.get("conditions", ())
+        if item["type"] in ("PodScheduled", "Ready")
+    ]
+    for key in pick(full, "containerStatuses", "initContainerStatuses"):
+        status[key] = [pick(item, *_CONTAINER_STATUS) for item in full[key]]
+    metadata = pick(pod["metadata"], *_METADATA, *_LIFE)
+    return {"kind": "Pod", "metadata": metadata, "spec": _trim_pod_spec(pod["spec"]), "status": status}
+
+
+def _trim_deployment(deployment: Manifest) -> Manifest:
+    metadata = pick(deployment["metadata"], *_METADATA, *_LIFE, "annotations")
+    # Who applied the template's labels and annotations tells a controller's from those that others added.
+    metadata["managedFields"] = [
+        {"operation": "Apply", "fieldsV1": {"f:spec": {"f:template": pick(template, "f:metadata")}}}
+        for entry in deployment["metadata"].get("managedFields", ())
+        if entry.get("operation") == "Apply" and (template := dig(entry, "fieldsV1", "f:spec", "f:template"))
+    ]
+    template = deployment["spec"]["template"]
+    pod = {
+        **pick(template["spec"], "nodeSelector", "tolerations", "affinity", "priorityClassName", "serviceAccountName"),
+        "containers": [pick(item, "name", "image", "resources") for item in template["spec"]["containers"]],
+        "volumes": [volume for volume in template["spec"].get("volumes", ()) if "hostPath" in volume],
+    }
+    return {**deployment, "metadata": metadata, "spec": {**deployment["spec"], "template": {**template, "spec": pod}}}
+
+
+def _trim_replica_set(replica_set: Manifest) -> Manifest:
+    return {"kind": "ReplicaSet", "metadata": pick(replica_set["metadata"], *_METADATA, *_LIFE, "annotations")}
+
+
+def _trim_node(node: Manifest) -> Manifest:
+    metadata = pick(node["metadata"], *_METADATA, *_LIFE, "annotations", "resourceVersion")
+    status = pick(node.get("status", {}), "allocatable", "addresses", "nodeInfo")
+    status["conditions"] = [item for item in dig(node, "status", "conditions", default=()) if item["type"] == "Ready"]
+    return {**node, "metadata": metadata, "status": status}
+
+
+POD = Api("", "v1", "Pod", "pods", trim=_trim_pod)
+NODE = Api("", "v1", "Node", "nodes", namespaced=False, trim=_trim_node)
+NAMESPACE = Api("", "v1", "Namespace", "namespaces", namespaced=False)
+EVENT = Api("", "v1", "Event", "events")
+SECRET = Api("", "v1", "Secret", "secrets")
+PERSISTENT_VOLUME_CLAIM = Api("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+DEPLOYMENT = Api("apps", "v1", "Deployment", "deployments", trim=_trim_deployment)
+REPLICA_SET = Api("apps", "v1", "ReplicaSet", "replicasets", trim=_trim_replica_set)
+STATEFUL_SET = Api("apps", "v1", "StatefulSet", "statefulsets")
+DAEMON_SET = Api("apps", "v1", "DaemonSet", "daemonsets")
+AUTOSCALER = Api("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
+PRIORITY_CLASS = Api("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", namespaced=False)
+CRD = Api("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)

@@ -1,0 +1,171 @@
+"""The vocabulary that every layer shares."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Callable, NamedTuple
+from urllib.parse import quote
+
+Manifest = dict[str, Any]
+Result = dict[str, Any]
+Params = Mapping[str, Any]
+ArgSpec = dict[str, dict[str, Any]]
+
+MASK = "********"
+ERROR, WARNING = "error", "warning"
+READY, PENDING, FAILED, UNKNOWN = "ready", "pending", "failed", "unknown"
+
+
+@dataclass(frozen=True)
+class Api:
+    """Where one kind lives on an API server."""
+
+    group: str
+    version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+    #: Cuts an object down to what is read from it, so that a wait can hold many thousands.
+    trim: Callable[[Manifest], Manifest] | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    @property
+    def resource(self) -> str:
+        """The name that RBAC and CRDs use, such as workerpools.ate.dev."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    def at(self, version: str) -> Api:
+        return replace(self, version=version)
+
+    def path(self, namespace: str | None = None, name: str | None = None, subresource: str | None = None) -> str:
+        scope = ["namespaces", namespace] if namespace and self.namespaced else []
+        parts = ["apis" if self.group else "api", self.group, self.version, *scope, self.plural, name, subresource]
+        return "".join(f"/{quote(part, safe='')}" for part in parts if part)
+
+
+class Ref(NamedTuple):
+    """One object, as messages name it."""
+
+    kind: str
+    namespace: str | None
+    name: str
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Ref:
+        metadata = manifest.get("metadata")
+        metadata = metadata if isinstance(metadata, dict) else {}
+        return cls(str(manifest.get("kind") or "Object"), metadata.get("namespace"), str(metadata.get("name") or ""))
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}".strip()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong with a manifest, or with a change to an object."""
+
+    path: str  #: Such as spec.template.tolerations[0].operator; empty for the whole object.
+    message: str  #: What was found, in lower case and without a full stop.
+    hint: str = ""  #: The way out, in the same style.
+    severity: str = ERROR
+    reason: str = "Invalid"  #: The task's failure.reason, if this finding fails it.
+    object: str = ""
+    index: int | None = None
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        text = f"{self.message}; {self.hint}" if self.hint else self.message
+        return f"{self.path}: {text}" if self.path else text
+
+    def as_result(self) -> Result:
+        keys = ("severity", "index", "object", "path", "message", "hint", "file", "line")
+        return {key: getattr(self, key) for key in keys}
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why an object is not ready."""
+
+    reason: str
+    object: str
+    message: str
+    hint: str = ""
+    count: int = 1
+    #: It cannot heal by itself, so it ends a wait.
+    permanent: bool = False
+    #: Seconds for which it is normal, as while a controller gets to a new object. A wait acts on it only afterwards.
+    patience: float = 0
+
+    def __str__(self) -> str:
+        more = f" and {self.count - 1} more" if self.count > 1 else ""
+        return f"{self.object}{more}: {self.reason}: {self.message}"
+
+    def as_result(self) -> Result:
+        return {key: getattr(self, key) for key in ("reason", "object", "count", "message", "hint")}
+
+
+def grouped(causes: Iterable[Cause]) -> tuple[Cause, ...]:
+    """Fold causes that differ only in their object into the first, with a count. Permanent ones come first."""
+    firsts: dict[tuple[str, str], Cause] = {}
+    counts: dict[tuple[str, str], int] = {}
+    for cause in causes:
+        key = (cause.reason, cause.message)
+        firsts.setdefault(key, cause)
+        counts[key] = counts.get(key, 0) + cause.count
+    folded = (replace(cause, count=counts[key]) for key, cause in firsts.items())
+    return tuple(sorted(folded, key=lambda cause: not cause.permanent))
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """The verdict on one object at one moment."""
+
+    state: str
+    message: str
+    ready: int = 0
+    desired: int = 0
+    causes: tuple[Cause, ...] = ()
+    #: Seconds for which a wait must see "ready" without a break before it believes it.
+    hold: float = 0
+
+    @classmethod
+    def proven(cls, message: str, ready: int = 0, desired: int = 0, hold: float = 0) -> Readiness:
+        return cls(READY, message, ready, desired, hold=hold)
+
+    @classmethod
+    def not_ready(cls, message: str, ready: int = 0, desired: int = 0, causes: Iterable[Cause] = ()) -> Readiness:
+        """Failed if a cause is permanent, and pending otherwise."""
+        folded = grouped(causes)
+        state = FAILED if any(cause.permanent for cause in folded) else PENDING
+        return cls(state, message, ready, desired, folded)
+
+    def as_result(self) -> Result:
+        return {
+            "state": self.state,
+            "ready": self.ready,
+            "desired": self.desired,
+            "message": self.message,
+            "causes": [cause.as_result() for cause in self.causes],
+        }
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the user counts as ready."""
+
+    min_ready: int | str | None = None  #: A count, or a percentage such as "80%".
+    options: Params = field(default_factory=dict)  #: The kind's own Kind.goal_options, such as wait_for.
+
+    def needed(self, desired: int) -> int:
+        """How many of `desired` replicas must be ready. A percentage rounds up; a count is taken as it is."""
+        if self.min_ready is None:
+            return desired
+        if isinstance(self.min_ready, str):
+            return math.ceil(desired * int(self.min_ready.rstrip("%")) / 100)
+        return self.min_ready

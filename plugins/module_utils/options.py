@@ -1,0 +1,65 @@
+"""Option groups. Each has a documentation fragment of the same name."""
+
+from __future__ import annotations
+
+from .model import ArgSpec
+
+CONNECTION: ArgSpec = {
+    "kubeconfig": {"type": "raw"},
+    "context": {"type": "str"},
+    "host": {"type": "str"},
+    "api_key": {"type": "str", "no_log": True},
+    "username": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
+    "validate_certs": {"type": "bool", "aliases": ["verify_ssl"]},
+    "ca_cert": {"type": "path", "aliases": ["ssl_ca_cert"]},
+    "client_cert": {"type": "path", "aliases": ["cert_file"]},
+    "client_key": {"type": "path", "aliases": ["key_file"], "no_log": False},
+    "proxy": {"type": "str"},
+    "no_proxy": {"type": "str"},
+    "proxy_headers": {
+        "type": "dict",
+        "options": {
+            "proxy_basic_auth": {"type": "str", "no_log": True},
+            "basic_auth": {"type": "str", "no_log": True},
+            "user_agent": {"type": "str"},
+        },
+    },
+    "persist_config": {"type": "bool"},
+    "impersonate_user": {"type": "str"},
+    "impersonate_groups": {"type": "list", "elements": "str"},
+}
+
+NAMESPACE: ArgSpec = {"namespace": {"type": "str"}}
+
+OBJECT: ArgSpec = {
+    "name": {"type": "str", "required": True},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "labels": {"type": "dict"},
+    "annotations": {"type": "dict"},
+    "spec": {"type": "dict"},
+}
+
+DEADLINE: ArgSpec = {
+    "wait_timeout": {"type": "int", "default": 300},
+    "fail_fast": {"type": "bool", "default": False},
+}
+
+WAIT: ArgSpec = {"wait": {"type": "bool", "default": False}, **DEADLINE}
+
+MIN_READY: ArgSpec = {"min_ready": {"type": "raw"}}
+
+INFO: ArgSpec = {
+    "name": {"type": "str"},
+    "namespace": {"type": "str"},
+    "all_namespaces": {"type": "bool", "default": False},
+    "label_selector": {"type": "str"},
+}
+
+#: Lists of the single-object modules' options; kinds.registry.RECIPES has the same keys.
+OPTION_LISTS: ArgSpec = {
+    name: {"type": "list", "elements": "dict"}
+    for name in ("sandbox_configs", "pools", "datasets", "runtimes", "compute_domains")
+}
+
+MANIFESTS: ArgSpec = {"definitions": {"type": "raw", "aliases": ["definition"]}, "src": {"type": "raw"}}

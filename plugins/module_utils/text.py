@@ -1,0 +1,29 @@
+"""Small pieces of the sentences that users read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+
+
+def did_you_mean(word: str, candidates: Iterable[str]) -> str:
+    """A hint that names the closest candidate, or an empty one."""
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    closest = get_close_matches(word.lower().replace("_", ""), by_lower_case, n=1, cutoff=0.7)
+    return f'did you mean "{by_lower_case[closest[0]]}"?' if closest else ""

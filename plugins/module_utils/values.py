@@ -1,0 +1,84 @@
+"""Reading and comparing the JSON of manifests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from .model import Manifest
+
+
+def dig(value: Any, *path: str | int, default: Any = None) -> Any:
+    """The value at `path`, or `default` where it is absent, null, or below something of another type."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            return default
+    return default if value is None else value
+
+
+def put(manifest: Manifest, path: tuple[str, ...], value: Any) -> None:
+    """Set the field at `path`, making its parents. None removes it, along with parents below the top left empty."""
+    head, *rest = path
+    if not rest:
+        if value is None:
+            manifest.pop(head, None)
+        else:
+            manifest[head] = value
+        return
+    if not isinstance(manifest.get(head), dict):
+        if value is None:
+            return
+        manifest[head] = {}
+    had_fields = bool(manifest[head])
+    put(manifest[head], tuple(rest), value)
+    if had_fields and not manifest[head] and head not in ("spec", "metadata"):
+        del manifest[head]
+
+
+def pick(mapping: Manifest, *keys: str) -> Manifest:
+    return {key: mapping[key] for key in keys if key in mapping}
+
+
+def clone(value: Any) -> Any:
+    """A deep copy of JSON, several times faster than copy.deepcopy."""
+    if isinstance(value, dict):
+        return {key: clone(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [clone(item) for item in value]
+    return value
+
+
+def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The paths at which two values differ. A list counts as one value."""
+    if before == after:
+        return
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in {**before, **after}:
+            yield from differences(before.get(key), after.get(key), (*path, key))
+    else:
+        yield path
+
+
+def condition(obj: Any, wanted: str) -> Manifest:
+    """The entry of status.conditions with that type, or an empty one."""
+    return next((item for item in dig(obj, "status", "conditions", default=[]) if item.get("type") == wanted), {})
+
+
+def is_terminating(obj: Manifest) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def controller_of(obj: Manifest) -> Manifest:
+    """The owner reference that controls `obj`, or an empty one."""
+    return next((owner for owner in obj["metadata"].get("ownerReferences", ()) if owner.get("controller")), {})
+
+
+def as_text(value: Any) -> Any:
+    """The text that a module option's number or boolean stands for, as in a label value. Other values pass."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value) if isinstance(value, (int, float)) else value

@@ -1,0 +1,90 @@
+"""The read-only view of a cluster that pure functions judge by."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from .model import Api, Manifest, Ref
+from .values import dig
+
+Terms = tuple[tuple[str, str], ...]
+
+
+class Unreadable(Exception):
+    """The user lacks the right to read a kind."""
+
+    def __init__(self, api: Api, namespace: str | None) -> None:
+        scope = f"in namespace {namespace}" if namespace else "across the cluster"
+        super().__init__(f"no right to list {api.resource} {scope}")
+        self.api = api
+
+
+class Query(NamedTuple):
+    """Objects of one kind whose labels and fields equal the given values."""
+
+    api: Api
+    namespace: str | None = None
+    labels: Terms = ()
+    fields: Terms = ()
+    selector: str = ""  #: Any label selector, for the server to evaluate.
+
+    def of(self, obj: Manifest) -> Query:
+        """The query with the same keys that finds `obj`."""
+        metadata = obj["metadata"]
+        return Query(
+            self.api,
+            self.namespace and metadata.get("namespace"),
+            tuple((key, dig(metadata, "labels", key)) for key, _ in self.labels),
+            tuple((key, dig(obj, *key.split("."), default="")) for key, _ in self.fields),
+            self.selector,
+        )
+
+
+class World(ABC):
+    """Answers may be shared, so never change them. A kind that the cluster does not serve has no objects.
+
+    Any read may raise Unreadable. A live world may also abandon the caller in order to fetch, and call it again.
+    """
+
+    @abstractmethod
+    def select(self, query: Query) -> Sequence[Manifest]: ...
+
+    def get(self, api: Api, namespace: str | None, name: str) -> Manifest | None:
+        found = self.list(api, namespace, fields={"metadata.name": name})
+        return found[0] if found else None
+
+    def list(
+        self,
+        api: Api,
+        namespace: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        fields: Mapping[str, str] | None = None,
+    ) -> Sequence[Manifest]:
+        """With no namespace, those of all. `fields` must be ones that the server can select by."""
+        scope = namespace if api.namespaced else None
+        return self.select(Query(api, scope, tuple((labels or {}).items()), tuple((fields or {}).items())))
+
+
+class Foreseen(World):
+    """Another world as it will be once some objects are written, and others (None) deleted."""
+
+    def __init__(self, world: World, changes: Mapping[Ref, Manifest | None]) -> None:
+        self._world = world
+        self._changes: dict[str, dict[Ref, Manifest | None]] = {}
+        for ref, manifest in changes.items():
+            self._changes.setdefault(ref.kind, {})[ref] = manifest
+
+    def select(self, query: Query) -> Sequence[Manifest]:
+        found = self._world.select(query)
+        changes = self._changes.get(query.api.kind)
+        if not changes:
+            return found
+        name = dict(query.fields).get("metadata.name")
+        by_name = name is not None and bool(query.namespace or not query.api.namespaced)
+        written: Iterable[Manifest | None] = (
+            [changes.get(Ref(query.api.kind, query.namespace, str(name)))] if by_name else changes.values()
+        )
+        kept = [obj for obj in found if Ref.of(obj) not in changes]
+        return kept + [obj for obj in written if obj and query.of(obj) == query]

@@ -1,0 +1,98 @@
+"""Runs a cluster module in the controller's worker, or ships it where that would not be the same."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, ClassVar
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.entry import ClusterModule, Task
+from ..module_utils.errors import Failure
+from ..module_utils.model import Params, Result
+
+
+class ClusterAction(ActionBase):
+    """Each module has a file in plugins/action that names it here.
+
+    Ansible imports those files before it forks, so a task pays nothing for what they import.
+    """
+
+    module: ClassVar[ClusterModule]
+
+    _supports_check_mode = True
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        self._task_vars = task_vars or {}
+        super().run(tmp, task_vars)
+        try:
+            return self.perform(self.module.parse(json.loads(json.dumps(self._task.args, default=_plain))))
+        except Failure as failure:
+            return failure.as_result()
+        finally:
+            if not self._task.async_val:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def perform(self, params: Params) -> Result:
+        """Override this to do work on the controller, such as reading files, around `dispatch`."""
+        return self.dispatch(params)
+
+    def dispatch(self, params: Params) -> Result:
+        """Run the module's logic with `params`, on whichever side it belongs."""
+        if self._must_ship():
+            return self._ship(params)
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        task = Task(
+            params,
+            check_mode=bool(self._task.check_mode),
+            diff=bool(self._task.diff),
+            environ={**os.environ, **{key: str(value) for key, value in environment.items()}},
+            display=self._progress,
+        )
+        return self.module.execute(task)
+
+    def _must_ship(self) -> bool:
+        local = self._connection.transport == "local"
+        return not local or bool(self._task.async_val or self._connection.become) or self._has_other_interpreter()
+
+    def _has_other_interpreter(self) -> bool:
+        variables = self._task_vars
+        if self._task.delegate_to:
+            variables = variables.get("ansible_delegated_vars", {}).get(self._task.delegate_to, {})
+        named = str(self._templar.template(variables.get("ansible_python_interpreter", "auto")))
+        # Links are not followed: two virtual environments share one binary and differ in their packages.
+        same_folder = os.path.dirname(named) == os.path.dirname(sys.executable)
+        return not (named.startswith("auto") or (same_folder and _same_file(named, sys.executable)))
+
+    def _ship(self, params: Params) -> Result:
+        options = self.module.argument_spec
+        result: Result = self._execute_module(
+            module_name=self._task.resolved_action,
+            module_args={key: value for key, value in params.items() if key in options and value is not None},
+            task_vars=self._task_vars,
+            wrap_async=bool(self._task.async_val) and not self._connection.has_native_async,
+        )
+        result.pop("invocation", None)
+        return result
+
+    def _progress(self, line: str) -> None:
+        if not self._task.no_log:
+            Display().display(line)
+
+
+def _same_file(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _plain(value: object) -> object:
+    """What a shipped module would get for a value that JSON lacks, such as a YAML date or an inline vault."""
+    if isinstance(value, date):
+        return value.isoformat()
+    return dict(value) if isinstance(value, Mapping) else str(value)

@@ -1,0 +1,33 @@
+"""A World made of given objects, for testing pure functions and replaying recordings."""
+
+import json
+
+from ...plugins.module_utils.model import Ref
+from ...plugins.module_utils.values import clone
+from ...plugins.module_utils.world import Unreadable, World
+
+
+class Snapshot(World):
+    def __init__(self, *objects, unreadable=()):
+        self.objects = {Ref.of(obj): obj for obj in objects}
+        self.unreadable = unreadable
+
+    def select(self, query):
+        if query.api.kind in self.unreadable:
+            raise Unreadable(query.api, query.namespace)
+        found = [obj for ref, obj in self.objects.items() if ref.kind == query.api.kind and query.of(obj) == query]
+        return [query.api.trim(clone(obj)) for obj in found] if query.api.trim else found
+
+    def of_kind(self, kind):
+        return [obj for ref, obj in self.objects.items() if ref.kind == kind]
+
+
+def replay(path):
+    """Yield (line, world) after each line of a watch recording."""
+    world = Snapshot()
+    for line in map(json.loads, path.read_text().splitlines()):
+        if line["type"] == "DELETED":
+            world.objects.pop(Ref.of(line["object"]), None)
+        elif line["type"] != "MARK":
+            world.objects[Ref.of(line["object"])] = line["object"]
+        yield line, world
