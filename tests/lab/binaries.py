@@ -24,29 +24,38 @@ def find_programs():
     own = {name: shutil.which(name) for name in PROGRAMS}
     if all(own.values()):
         return own
-    prefix = cache_folder() / f"kubernetes-{KUBERNETES}"
+    try:
+        prefix = conda_prefix(f"kubernetes-{KUBERNETES}", PACKAGES)
+    except LabError as error:
+        raise LabError(f"{error} Or put {', '.join(PROGRAMS)} on PATH.") from None
+    return {name: str(prefix / "bin" / name) for name in PROGRAMS}
+
+
+def conda_prefix(name, packages):
+    """A folder in the cache with these conda-forge packages. Of callers that come at once, one installs."""
+    prefix = cache_folder() / name
     finished = prefix / ".finished"
     if not finished.exists():
         prefix.mkdir(parents=True, exist_ok=True)
         with open(f"{prefix}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not finished.exists():
-                _download(prefix)
+                _download(prefix, packages)
                 finished.touch()
-    return {name: str(prefix / "bin" / name) for name in PROGRAMS}
+    return prefix
 
 
-def _download(prefix):
-    print(f"Downloading Kubernetes {KUBERNETES} and etcd from conda-forge into {prefix} (once).", file=sys.stderr)
+def _download(prefix, packages):
+    wanted = " and ".join(packages)
+    print(f"Downloading {wanted} from conda-forge into {prefix} (once).", file=sys.stderr)
     # In a process of its own: rattler keeps threads, which a caller that forks must not inherit.
-    done = subprocess.run(
-        [sys.executable, "-m", __name__, str(prefix)], capture_output=True, text=True, env=python_environment()
-    )
+    command = [sys.executable, "-m", __name__, prefix, *packages]
+    done = subprocess.run(command, capture_output=True, text=True, env=python_environment())
     if done.returncode:
         cause = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
         raise LabError(
-            f"Cannot install the control plane from conda-forge: {cause}\n"
-            f"Install the lab's requirements.txt and check the network, or put {', '.join(PROGRAMS)} on PATH."
+            f"Cannot install {wanted} from conda-forge: {cause}\n"
+            f"Check the network, and that {Path(__file__).with_name('requirements.txt')} is installed."
         )
 
 
@@ -56,13 +65,13 @@ def python_environment():
     return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))}
 
 
-async def _install(prefix):
+async def _install(prefix, packages):
     import rattler
 
     downloads = prefix.parent / "conda"
     records = await rattler.solve(
         ["conda-forge"],
-        list(PACKAGES),
+        packages,
         gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -70,5 +79,5 @@ async def _install(prefix):
 
 
 if __name__ == "__main__":
-    asyncio.run(_install(Path(sys.argv[1])))
+    asyncio.run(_install(Path(sys.argv[1]), sys.argv[2:]))
     os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.

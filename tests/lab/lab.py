@@ -1,4 +1,4 @@
-"""A Kubernetes cluster for tests and demos: a real control plane, with stand-ins for kubelets and upstream controllers."""
+"""A cluster for tests and demos: a real control plane, with stand-ins for kubelets and upstream controllers."""
 
 import secrets
 import sys
@@ -10,6 +10,7 @@ from .binaries import python_environment
 from .control_plane import ControlPlane
 from .errors import ApiError, LabError
 from .processes import Processes
+from .standins.loop import STARTED
 
 STANDINS = ("kubelet", "substrate", "fluid", "nvidia")
 SIMULATED = (
@@ -75,6 +76,7 @@ class Lab:
         if self._standins:
             command = [sys.executable, "-m", f"{__package__}.standins", self.server, self.ca_file, *self._standins]
             self._processes.start("standins", command, {**python_environment(), "WARMPOOL_LAB_TOKEN": self.token})
+            eventually(lambda: self.check() or STARTED in self.log(), "the stand-ins to start")
 
     def check(self):
         """Raise if a part of the lab has ended."""

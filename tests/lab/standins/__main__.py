@@ -4,13 +4,22 @@ import os
 import sys
 
 from ..api import Api
+from .fluid.advanced import AdvancedStatefulSets
+from .fluid.datasets import Datasets
+from .fluid.runtimes import Runtimes
 from .kubelet import Kubelet
 from .loop import Loop
+from .nvidia import Nvidia
 from .substrate import Substrate
 
-STANDINS = {"kubelet": Kubelet, "substrate": Substrate}
+STANDINS = {
+    "kubelet": [Kubelet],
+    "substrate": [Substrate],
+    "fluid": [Datasets, Runtimes, AdvancedStatefulSets],
+    "nvidia": [Nvidia],
+}
 
 if __name__ == "__main__":
     server, ca_file, *names = sys.argv[1:]
     loop = Loop(Api(server, ca_file, os.environ["WARMPOOL_LAB_TOKEN"]))
-    loop.run([STANDINS[name](loop) for name in names if name in STANDINS])
+    loop.run([standin(loop) for name in names for standin in STANDINS[name]])

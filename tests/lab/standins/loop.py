@@ -11,6 +11,8 @@ from .. import crds, faults
 from ..api import NETWORK_ERRORS, identity
 from ..errors import ApiError
 
+STARTED = "The stand-ins have started."
+
 
 class StandIn:
     """A controller. `keys` says what a changed object affects, and `reconcile` brings one such thing up to date."""
@@ -82,6 +84,7 @@ class Loop:
             self._follow(api_version, kind)
         for standin in standins:
             standin.start()
+        print(STARTED, flush=True)
         while True:
             self._take_messages()
             if self._is_synced():
