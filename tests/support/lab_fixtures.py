@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.warmpool.k8s.plugins.plugin_utils import bundled
 from ansible_collections.warmpool.k8s.tests.lab.lab import Lab
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
+from ansible_collections.warmpool.k8s.tests.lab.proxy import FaultProxy
 
 
 def bundled_crds(*components, substrate_set="baseline"):
@@ -44,3 +45,10 @@ def make_lab():
 def make_module_lab():
     """Like `make_lab`, for a lab that a module's tests share."""
     yield from _labs()
+
+
+@pytest.fixture
+def proxy(lab):
+    """A fault proxy in front of `lab`; its `kubeconfig` is the admin's."""
+    with FaultProxy(lab) as running:
+        yield running
