@@ -51,6 +51,10 @@ options:
       checksum_src:
         description: Where the file's publisher keeps its checksum. Read only without O(sources[].checksum).
         type: str
+  remote_src:
+    description: With V(false) the sources are paths on the controller, copied only if the release is to be installed.
+    type: bool
+    default: true
   unpack:
     description:
       - V(true) takes the files for tar archives, plain or packed with gzip, bzip2, xz or Zstandard.
@@ -114,7 +118,7 @@ from functools import partial
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils.provision.release import converge
+from ..module_utils.provision.release import converge, passwords
 from ..module_utils.provision.reporting import report
 
 OPTIONS = {
@@ -130,6 +134,7 @@ OPTIONS = {
             "checksum_src": {"type": "str"},
         },
     },
+    "remote_src": {"type": "bool", "default": True},
     "unpack": {"type": "bool", "default": True},
     "folder": {"type": "str", "default": "."},
     "requires": {"type": "list", "elements": "str", "default": []},
@@ -150,6 +155,7 @@ def main() -> None:
     module = AnsibleModule(
         OPTIONS, required_if=[("state", "present", ("version", "sources"))], supports_check_mode=True
     )
+    module.no_log_values.update(passwords(module.params["sources"] or []))
     # The checksum is of the file as published, and a mirror's login must not follow a redirect.
     opener = partial(open_url, timeout=60, decompress=False, unredirected_headers=["Authorization"])
     report(module, lambda: converge(module.params, opener, check_mode=module.check_mode))

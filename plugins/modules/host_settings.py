@@ -62,7 +62,7 @@ options:
     type: dict
     default: {}
   hugepages:
-    description: The number of huge pages for each page size in KiB. If the kernel grants fewer, a reboot is owed.
+    description: Huge pages by size, as V(2Mi), V(1Gi) or in KiB. If the kernel grants fewer, a reboot is owed.
     type: dict
     default: {}
   groups:

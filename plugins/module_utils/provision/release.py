@@ -41,6 +41,12 @@ def converge(options: Mapping[str, Any], opener: Opener, *, check_mode: bool) ->
     return _result(not current, dest, installed.get("version"), options["version"])
 
 
+def passwords(sources: list[dict[str, Any]]) -> set[str]:
+    """Those in the sources' URLs, which Ansible would print with the task's options."""
+    matches = (re.search(r"://[^/:@]*:(.+)@", value or "") for source in sources for value in source.values())
+    return {match[1] for match in matches if match}
+
+
 def _source(entry: Mapping[str, Any]) -> Source:
     name = Source(entry["src"]).name
     if not entry["checksum"] and not entry["checksum_src"]:

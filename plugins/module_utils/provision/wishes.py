@@ -42,6 +42,12 @@ def read_wishes(options: Mapping[str, Any], machine: Machine, record: Record) ->
     return reader.wishes
 
 
+def _in_kib(size: str) -> str:
+    """Take 2Mi and 1Gi, as Kubernetes names page sizes."""
+    match = re.fullmatch(r"(\d+)([KMG])(i?B?)", size)
+    return str(int(match[1]) * 1024 ** "KMG".index(match[2])) if match else size
+
+
 @dataclass
 class _Reader:
     machine: Machine
@@ -107,7 +113,7 @@ class _Reader:
     def hugepages(self, given: Mapping[Any, Any]) -> None:
         offered = [re.sub(r"\D", "", entry) for entry in self.machine.entries(HUGEPAGES)]
         pages = {}
-        for size, count in ((str(size), str(count)) for size, count in given.items()):
+        for size, count in ((_in_kib(str(size)), str(count)) for size, count in given.items()):
             known = size in offered if self.live else size.isdecimal()
             self._require(known, f"Huge pages have no size {size}. Sizes here, in KiB: {', '.join(offered) or 'none'}.")
             if self._require(count.isdecimal(), f"{count!r} is no number of huge pages.") and known:

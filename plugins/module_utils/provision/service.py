@@ -1,0 +1,69 @@
+"""The running containerd: whether it has read its files, and whether it comes back from a restart."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..host.containerd.installation import Installation
+from ..host.machine import Machine, Output, run
+
+# Holds systemd's ID of the run of containerd that has not read our edit. Any restart makes it meaningless.
+_OWED = "/run/warmpool/containerd-restart-owed"
+
+
+@dataclass(frozen=True)
+class Service:
+    machine: Machine
+    installation: Installation
+    timeout: float
+
+    def running(self) -> bool:
+        return self._systemctl("is-active").status == 0
+
+    def restart_owed(self) -> bool:
+        return self.machine.read(_OWED) == self._run_id() and self.running()
+
+    def owe_restart(self) -> None:
+        self.machine.path(_OWED).parent.mkdir(exist_ok=True)
+        self.machine.path(_OWED).write_text(self._run_id())
+
+    def forget_restart(self) -> None:
+        with suppress(OSError):
+            self.machine.path(_OWED).unlink()
+            self.machine.path(_OWED).parent.rmdir()
+
+    def working_plugins(self) -> set[str]:
+        """containerd stays up when CRI fails to load, so an active unit proves little.
+
+        k3s and RKE2 need no such look: they report their start only once CRI answers.
+        """
+        binary = self.installation.binary
+        if self.installation.layout != "containerd" or binary is None:
+            return set()
+        ctr = shutil.which("ctr", path=Path(binary.path).parent) or self.machine.which("ctr") or "ctr"
+        rows = (line.split() for line in run(ctr, "--connect-timeout=2s", "plugins", "list").stdout.splitlines())
+        return {f"{row[0]}.{row[1]}" for row in rows if row[-1:] == ["ok"]}
+
+    def restart(self, plugins: set[str]) -> str | None:
+        """Restart it, and say what is wrong if it does not come back with these plugins."""
+        deadline = time.monotonic() + self.timeout
+        self._systemctl("reset-failed")
+        answer = self._systemctl("restart")
+        if answer.status != 0:
+            return "it did not start" if answer.status else f"it did not start in {self.timeout:g} seconds"
+        while not (working := self.working_plugins()) and plugins and time.monotonic() < deadline:
+            time.sleep(0.5)
+        if not self.running() or (plugins and not working):
+            return "it does not answer"
+        return f"{', '.join(sorted(plugins - working))} did not load" if plugins - working else None
+
+    def _run_id(self) -> str:
+        return self._systemctl("show", "--property=InvocationID", "--value").stdout.strip()
+
+    def _systemctl(self, *arguments: str) -> Output:
+        systemctl = self.machine.which("systemctl") or "systemctl"
+        return run(systemctl, *arguments, self.installation.service, timeout=self.timeout)
