@@ -40,7 +40,7 @@ class Effective:
 
     @property
     def cri_enabled(self) -> bool:
-        return not _CRI_PLUGINS.intersection(map(str, self.data.get("disabled_plugins") or ()))
+        return not _CRI_PLUGINS.intersection(self.data.get("disabled_plugins", ()))
 
     @property
     def cdi(self) -> bool | None:

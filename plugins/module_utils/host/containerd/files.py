@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..machine import HostError
-from ..toml_editor import Document
+from ..toml_editor import Document, render_key
 from ..toml_reader import Key, TomlError
 from .installation import Binary
 
@@ -54,13 +54,21 @@ class ConfigFile(Document):
             raise HostError(f"{path} has a version that is not known here. It must be a bare number from 1 to 4.")
         self.version: int = version
         self.cri = CRI_TABLES[version]
-        imports = self.data.get("imports", [])
-        if not isinstance(imports, list) or not all(isinstance(entry, str) for entry in imports):
-            raise HostError(f'imports in {path} is not a list of paths. Write it as imports = ["PATH"].')
-        self.imports: list[str] = imports
-        runtimes = self.get(self.cri + RUNTIMES) or {}
-        if not isinstance(runtimes, dict) or not all(isinstance(handler, dict) for handler in runtimes.values()):
-            raise HostError(f"The runtimes in {path} are not all tables. Give each handler a table of its own.")
+        self._check_shape()
+        self.imports: list[str] = self.data.get("imports", [])
+
+    def _check_shape(self) -> None:
+        for key in ("imports", "disabled_plugins"):
+            entries = self.data.get(key, [])
+            if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
+                raise HostError(f'{key} in {self.path} is not a list of text. Write it as {key} = ["..."].')
+        runtimes = self.cri + RUNTIMES
+        handlers = self.get(runtimes)
+        paths = [(*runtimes, name, "options") for name in handlers] if isinstance(handlers, dict) else [runtimes]
+        for table in (path[:length] for path in paths for length in range(1, len(path) + 1)):
+            if not isinstance(self.get(table), (dict, type(None))):
+                name = render_key(table)
+                raise HostError(f"{name} in {self.path} is not a table. Write it as [{name}].")
 
     @property
     def touches_cri(self) -> bool:

@@ -10,7 +10,7 @@ from .effective import MASK, effective, is_secret, leaves, without_url_users
 from .files import DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile
 from .handler import Request, edit
 from .notes import owners
-from .proof import check_imports_unaided, explain, prove
+from .proof import check_imports, explain, prove
 from .targets import Target, Template
 
 
@@ -50,8 +50,8 @@ def plan_edit(target: Target, request: Request) -> Plan:
     changed = file.text != target.text
     content = target.content(file.text) if changed else target.stored
     edited_tree = target.tree(file.text)
-    if changed and request.present and target.binary is None:
-        check_imports_unaided(edited_tree, file)
+    if changed and request.present:
+        check_imports(edited_tree, original)
     after = effective(edited_tree) if changed else before
     if faults := prove(request, wanted, before, after):
         raise HostError(f"{target.path} was left alone: {'; '.join(faults)}. {explain(edited_tree, file)}")

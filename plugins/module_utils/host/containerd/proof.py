@@ -38,15 +38,18 @@ def prove(request: Request, wanted: Table | None, before: Effective, after: Effe
     return faults
 
 
-def check_imports_unaided(tree: Tree, file: ConfigFile) -> None:
-    """With no binary to ask, refuse whatever some containerd would merge wrongly."""
+def check_imports(tree: Tree, original: ConfigFile) -> None:
+    """Refuse what no dump would show: a loss that has already happened, or any bad merge if there is no binary."""
     files = tree.files()
-    rivals = [each for each in files if each.path != file.path and each.touches_cri]
-    mixed = file.version != files[0].version or any(each.version != file.version for each in rivals)
-    if mixed or (rivals and file.version <= 2):
-        raise HostError(
-            f"{file.path} was left alone: with no containerd binary, the edit cannot be proven. {explain(tree, file)}"
-        )
+    root = files[0]
+    with_cri = [each for each in files if each.touches_cri]
+    if tree.binary:
+        sound = original.version <= root.version
+    else:
+        has_last_word = len(with_cri) == 1 or (original.touches_cri and with_cri[-1].path == original.path)
+        sound = all(each.version == root.version for each in with_cri) and (root.version >= 3 or has_last_word)
+    if not sound:
+        raise HostError(f"{original.path} was left alone: settings could be lost. {explain(tree, original)}")
 
 
 def explain(tree: Tree, file: ConfigFile) -> str:
