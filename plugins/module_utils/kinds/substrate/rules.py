@@ -1,0 +1,137 @@
+"""What Substrate's CRDs accept and its controller, or the pods that it makes, cannot use. For every generation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...model import WARNING, Finding, Manifest
+from ...text import did_you_mean, listed
+from ...values import dig
+from ..rules.affinity import check_node_affinity
+from ..rules.fields import child, entries, mapping, shown
+from ..rules.images import check_image
+from ..rules.metadata import check_annotations, check_labels
+from ..rules.names import LABEL_VALUE, SUBDOMAIN, check_reference
+from ..rules.resources import GPU, check_resources
+from ..rules.tolerations import check_tolerations
+
+_TEMPLATE = "spec.template"
+_CLASS_LABEL = "ate.dev/sandboxClass"
+_ARCHITECTURES = {"x86_64": "amd64", "x64": "amd64", "aarch64": "arm64"}
+_MICROVM_ASSETS = ("cloud-hypervisor", "virtiofsd", "kata-kernel", "kata-image")
+
+
+def check_pool(manifest: Manifest) -> Iterator[Finding]:
+    name = dig(manifest, "metadata", "name")
+    if isinstance(name, str) and len(name) > LABEL_VALUE.longest and SUBDOMAIN.accepts(name):
+        message = f"is {len(name)} characters long, and becomes a label value on the workers, which has at most 63"
+        yield Finding("metadata.name", message, "shorten it")
+    spec = mapping(manifest.get("spec"))
+    for field in ("ateomImage", "workerImage"):
+        yield from check_image(spec.get(field), f"spec.{field}")
+    yield from check_reference(spec.get("sandboxConfigName"), "spec.sandboxConfigName", WARNING)
+    for path, entry in entries(spec.get("sandboxClasses"), "spec.sandboxClasses"):
+        yield from check_reference(dig(entry, "configRef", "name"), f"{path}.configRef.name")
+    yield from _check_template(mapping(spec.get("template")))
+    yield from _check_gpu(spec)
+    yield from _check_class_selector(spec)
+
+
+def _check_template(template: Manifest) -> Iterator[Finding]:
+    yield from check_labels(template.get("nodeSelector"), f"{_TEMPLATE}.nodeSelector")
+    yield from check_node_affinity(template.get("nodeAffinity"), f"{_TEMPLATE}.nodeAffinity")
+    yield from check_tolerations(template.get("tolerations"), f"{_TEMPLATE}.tolerations")
+    yield from check_resources(template.get("resources"), f"{_TEMPLATE}.resources")
+    if dig(template, "resources", "claims"):
+        message = "the controller does not pass claims on to the workers"
+        yield Finding(f"{_TEMPLATE}.resources.claims", message, "ask for devices under limits", WARNING)
+    for field in ("priorityClassName", "serviceAccountName"):
+        yield from check_reference(template.get(field), f"{_TEMPLATE}.{field}")
+    yield from check_labels(template.get("labels"), f"{_TEMPLATE}.labels")
+    yield from check_annotations(template.get("annotations"), f"{_TEMPLATE}.annotations")
+    for field in ("labels", "annotations"):
+        for key in map(str, mapping(template.get(field))):
+            if key.startswith("ate.dev/") or ".ate.dev/" in key:
+                message = "keys under ate.dev and its subdomains are reserved for Substrate"
+                yield Finding(child(f"{_TEMPLATE}.{field}", key), message, "use a prefix of your own")
+
+
+def _check_gpu(spec: Manifest) -> Iterator[Finding]:
+    """The baseline's first GPU rule. Its second, a limit for every request, holds for all extended resources."""
+    for section in ("limits", "requests"):
+        amount = dig(spec, "template", "resources", section, GPU)
+        if amount is None:
+            continue
+        path = child(f"{_TEMPLATE}.resources.{section}", GPU)
+        if "ateomImage" in spec:
+            # A class in the wrong case is the schema's to report.
+            if str(dig(spec, "sandboxClass", default="gvisor")).lower() != "gvisor":
+                message = f"{GPU} is only supported when sandboxClass is 'gvisor'"
+                yield Finding(path, message, "remove the GPU, even if its amount is 0, or use that class")
+        elif "workerImage" in spec and str(amount) != "0":
+            message = "this generation of Substrate has no GPU passthrough: workers hold a GPU that no actor can use"
+            yield Finding(path, message, "remove it, and place the workers with a node selector", WARNING)
+        return
+
+
+def _check_class_selector(spec: Manifest) -> Iterator[Finding]:
+    selected = dig(spec, "template", "nodeSelector", _CLASS_LABEL, default="microvm")
+    if "ateomImage" in spec and spec.get("sandboxClass") == "microvm" and selected != "microvm":
+        message = f'the controller replaces {shown(selected)} with "microvm"'
+        yield Finding(child(f"{_TEMPLATE}.nodeSelector", _CLASS_LABEL), message, "remove this key", WARNING)
+
+
+def check_sandbox_config(manifest: Manifest) -> Iterator[Finding]:
+    spec = mapping(manifest.get("spec"))
+    pause_image = spec.get("pauseImage")
+    if isinstance(pause_image, str) and "@" not in pause_image:
+        hint = "add the image's digest, as in registry.k8s.io/pause:3.10@sha256:DIGEST"
+        yield Finding("spec.pauseImage", f"{shown(pause_image)} is not pinned by digest", hint)
+    else:
+        yield from check_image(pause_image, "spec.pauseImage")
+    if "versions" in spec or "defaultVersion" in spec:
+        yield from _check_versions(spec)
+    elif spec:
+        yield from _check_assets(spec, spec.get("assets"), "spec.assets")
+
+
+def _check_versions(spec: Manifest) -> Iterator[Finding]:
+    versions = list(entries(spec.get("versions"), "spec.versions"))
+    for path, version in versions:
+        if version.get("state") != "Disabled":
+            yield from _check_assets(spec, version.get("assets"), f"{path}.assets")
+    states = {str(version.get("name")): version.get("state") for _, version in versions}
+    default = spec.get("defaultVersion")
+    if not (states and default and isinstance(default, str)):
+        return
+    if default not in states:
+        hint = did_you_mean(default, states) or f"name one of {listed(states)}"
+        yield Finding("spec.defaultVersion", f"{shown(default)} is not the name of any of the versions", hint)
+    elif states[default] == "Disabled":
+        yield Finding("spec.defaultVersion", f"version {shown(default)} is Disabled", "enable it, or name another")
+
+
+def _check_assets(spec: Manifest, assets: Any, path: str) -> Iterator[Finding]:
+    """Only warnings: the names come from an admission policy that each release, and each fork, words anew."""
+    if assets is None or assets == {}:
+        hint = "list them by architecture, or Substrate's admission policy refuses the config"
+        yield Finding(path, "there are no assets, so nodes have no sandbox to download", hint, WARNING)
+    for architecture, named in mapping(assets).items():
+        at = child(path, str(architecture))
+        if architecture in _ARCHITECTURES:
+            message = "nodes look for assets under Go's name of their architecture"
+            yield Finding(at, message, f'did you mean "{_ARCHITECTURES[architecture]}"?', WARNING)
+        if isinstance(named, dict) and (missing := [name for name in _needed(spec, named) if name not in named]):
+            hint = "add each with its url and sha256, or Substrate's admission policy refuses the config"
+            yield Finding(at, f"lacks {listed(missing)}, which this sandbox class needs", hint, WARNING)
+
+
+def _needed(spec: Manifest, named: Manifest) -> tuple[str, ...]:
+    sandbox_class = dig(spec, "sandboxClass", default="gvisor")
+    if sandbox_class == "gvisor":
+        return () if "runsc" in named and "versions" not in spec else ("gvisor",)
+    if sandbox_class == "microvm":
+        # The generations that have spec.default are those that download Kata's configuration.
+        return (*_MICROVM_ASSETS, "kata-config") if "default" in spec else _MICROVM_ASSETS
+    return ()
