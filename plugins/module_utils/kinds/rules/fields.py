@@ -15,6 +15,7 @@ from ...text import did_you_mean
 
 #: The hint for a number or boolean where text is wanted. The loader adds how the file spells the value.
 QUOTE_IT = "put it in quotes"
+RENDER_IT = "manifest files are never templated, so render it first, as with the template lookup"
 LONGEST_SHOWN = 80
 _PLAIN_KEY = re.compile(r"[\w-]+")
 

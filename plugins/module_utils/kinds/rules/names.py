@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...model import ERROR, Finding
-from .fields import not_text, shown
+from .fields import RENDER_IT, not_text, shown
 
 _LABEL = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
@@ -38,7 +38,7 @@ class Format(NamedTuple):
 
     def _hint(self, text: str) -> str:
         if "{{" in text:
-            return "manifest files are never templated, so render it first, as with the template lookup"
+            return RENDER_IT
         dashed = re.sub(r"[\s_]+", "-", text.strip())
         guess = next(filter(self.accepts, (text.strip(), text.lower(), dashed, dashed.lower())), None)
         return f"use {self.advice}" + (f', as in "{guess}"' if guess else "")

@@ -1,0 +1,75 @@
+"""One manifest from the user's input, which knows the line of each of its fields."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...module_utils.documents import Origin
+from ...module_utils.kinds.rules.fields import QUOTE_IT
+from ...module_utils.model import Finding, Manifest, Ref
+from .tree import Mark
+
+Steps = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    manifest: Manifest
+    origin: Origin
+    #: None for a manifest that was given as data.
+    mark: Mark | None = None
+
+    def steps(self, path: str) -> tuple[Steps, bool]:
+        """The keys and positions that a finding's path leads through, and whether the manifest has them all."""
+        value: Any = self.manifest
+        steps: list[str | int] = []
+        rest = path if path.startswith(("[", ".")) or not path else f".{path}"
+        while rest:
+            step, rest = _next_step(value, rest)
+            if step is None:
+                return tuple(steps), False
+            steps.append(step)
+            value = value[step]
+        return tuple(steps), True
+
+    def line_of(self, path: str) -> int | None:
+        """The line of the field at `path`. For a missing field, that of the nearest thing around it."""
+        return self._mark_at(path)[0]
+
+    def locate(self, finding: Finding) -> Finding:
+        """`finding` with its object and place, and with the file's own spelling if YAML made something else of it."""
+        line, spelling = self._mark_at(finding.path)
+        if isinstance(spelling, str) and finding.hint.startswith(QUOTE_IT):
+            cause = "" if finding.message.endswith(f" {spelling}") else f", as YAML reads an unquoted {spelling}"
+            finding = replace(finding, message=finding.message + cause, hint=f"{QUOTE_IT}: {json.dumps(spelling)}")
+        name = finding.object or str(Ref.of(self.manifest))
+        return replace(finding, object=name, index=self.origin.index, file=self.origin.file, line=line)
+
+    def _mark_at(self, path: str) -> tuple[int | None, Any]:
+        if self.mark is None:
+            return self.origin.line, None
+        steps, complete = self.steps(path)
+        line, detail = self.mark
+        for step in steps:
+            if not isinstance(detail, dict) or step not in detail:
+                return line, None
+            line, detail = detail[step]
+        return line, detail if complete else None
+
+
+def _next_step(value: Any, rest: str) -> tuple[str | int | None, str]:
+    """Keys may hold dots and brackets, and servers write both a.b and a[b], so the longest key that fits is taken."""
+    if isinstance(value, list):
+        digits, _, tail = rest[1:].partition("]")
+        fits = rest[0] == "[" and digits.isdecimal() and int(digits) < len(value)
+        return (int(digits), tail) if fits else (None, rest)
+    if isinstance(value, dict):
+        bracketed = rest[0] == "["
+        for end in range(len(rest), 0, -1):
+            if (rest[end : end + 1] == "]" if bracketed else rest[end : end + 1] in ("", ".", "[")) and rest[
+                1:end
+            ] in value:
+                return rest[1:end], rest[end + bracketed :]
+    return None, rest

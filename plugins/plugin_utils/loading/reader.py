@@ -1,0 +1,200 @@
+"""Turns files, text and data into documents, and collects whatever cannot be read on the way."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils.documents import Origin
+from ...module_utils.kinds.rules.fields import mapping
+from ...module_utils.model import Finding, Manifest, Ref
+from ...module_utils.text import did_you_mean
+from . import files
+from .document import Document
+from .encoding import decode, tidy
+from .json_text import json_problem, parse_json
+from .limits import DEEPEST, Budget, OverLimit, Unreadable, too_deep
+from .scalars import as_sent
+from .tree import Mark, Parsed
+from .yaml_text import parse_yaml
+
+_VAULT_HEADER = "$ANSIBLE_VAULT;"
+_LOOKS_LIKE_JSON = re.compile(r"\s*[{\[]")
+_EXPORT_SIGNS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
+_SERVER_SIDE = (*_EXPORT_SIGNS, "deletionTimestamp", "deletionGracePeriodSeconds")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def _no_vault(ciphertext: str) -> bytes:
+    raise Unreadable("it is encrypted with Ansible Vault", "decrypt it first")
+
+
+class Reader:
+    """One task's input. Relative paths are looked up in `folders`."""
+
+    def __init__(self, folders: Sequence[str] = (".",), decrypt: Callable[[str], bytes] = _no_vault) -> None:
+        self.documents: list[Document] = []
+        self.findings: list[Finding] = []
+        #: The values of inline vaults, which no message may show.
+        self.secrets: list[str] = []
+        #: Documents so far, those that could not be read among them.
+        self.count = 0
+        self._folders = folders
+        self._decrypt = decrypt
+        self._budget = Budget()
+        self._seen: set[str] = set()
+        self._stopped = False
+
+    def add_paths(self, paths: Any) -> None:
+        """A file or a folder, or a list of them."""
+        for path in paths if isinstance(paths, list) else [paths]:
+            if not isinstance(path, str) or not path.strip() or "\0" in path:
+                self._report(Unreadable("a path is empty or not text", "give a file or a folder, or a list of them"))
+                continue
+            try:
+                found = files.find(path, self._folders)
+            except Unreadable as problem:
+                self._report(problem, path)
+                continue
+            for file in files.walk(found, self._seen):
+                self._attempt(self._add_file, file, file)
+
+    def add_definitions(self, definitions: Any) -> None:
+        """A manifest or YAML text, or a list of them."""
+        for item in definitions if isinstance(definitions, list) else [definitions]:
+            self._attempt(self._add_definition, item, None)
+
+    def _attempt(self, add: Callable[[Any], None], source: Any, file: str | None) -> None:
+        if self._stopped:
+            return
+        try:
+            add(source)
+        except Unreadable as problem:
+            self._stopped = isinstance(problem, OverLimit)
+            self._report(problem, file)
+
+    def _add_file(self, file: str) -> None:
+        text = decode(files.read(file, self._budget))
+        if text.startswith(_VAULT_HEADER):
+            text = decode(self._decrypt(text))
+        self._add_text(text, file)
+
+    def _add_definition(self, definition: Any) -> None:
+        if isinstance(definition, str):
+            self._budget.spend_bytes(len(definition))
+            self._add_text(decode(definition.encode(errors="surrogatepass")), None)
+        else:
+            self._add_value(_as_json(definition), None, None)
+
+    def _add_text(self, text: str, file: str | None) -> None:
+        for parsed in self._parse(text, file):
+            if isinstance(parsed, Unreadable):
+                self._report(parsed, file, self.count)
+                self.count += 1
+                continue
+            first = len(self.documents)
+            self._add_value(parsed.value, parsed.mark, file)
+            self.findings += [self._attribute(problem, self.documents[first:], file) for problem in parsed.problems]
+
+    def _parse(self, text: str, file: str | None) -> Iterable[Parsed | Unreadable]:
+        if _LOOKS_LIKE_JSON.match(text):
+            problem = json_problem(text)
+            if problem is None:
+                return parse_json(text, self._budget)
+            if file and file.lower().endswith(".json"):
+                raise problem
+        return parse_yaml(text, self._budget, self._decrypt_value)
+
+    def _decrypt_value(self, ciphertext: str) -> str:
+        self.secrets.append(self._decrypt(tidy(ciphertext)).decode(errors="replace"))
+        return self.secrets[-1]
+
+    def _add_value(self, value: Any, mark: Mark | None, file: str | None) -> None:
+        if value is None or value == {}:
+            return
+        if isinstance(value, list):
+            for position, item in enumerate(value):
+                self._add_value(item, mark and mark[1][position], file)
+        elif _is_list(value):
+            self._add_value(_items(value), mark and mark[1].get("items"), file)
+        else:
+            origin = Origin(self.count, file, mark[0] if mark else None)
+            self.count += 1
+            if problems := _not_a_manifest(value, file):
+                name = Ref.of(value) if isinstance(value, dict) and "kind" in value else ""
+                self.findings += [origin.locate(problem, name) for problem in problems]
+            else:
+                self.documents.append(Document(_without_server_fields(value), origin, mark))
+
+    @staticmethod
+    def _attribute(problem: Finding, documents: Sequence[Document], file: str | None) -> Finding:
+        """Give a problem in the text to the last of a list's documents that starts above it."""
+        above = (item for item in reversed(documents) if (item.origin.line or 0) <= (problem.line or 0))
+        document = next(above, None)
+        if document is None:
+            return replace(problem, file=file)
+        path = re.sub(r"^(?:\.?(?:items)?\[\d+\])+\.?", "", problem.path)
+        return replace(document.locate(replace(problem, path=path)), line=problem.line)
+
+    def _report(self, problem: Unreadable, file: str | None = None, index: int | None = None) -> None:
+        self.findings.append(Finding("", problem.message, problem.hint, index=index, file=file, line=problem.line))
+
+
+def _is_list(value: Any) -> bool:
+    kind = mapping(value).get("kind")
+    if not isinstance(kind, str) or not isinstance(value.get("items") or [], list):
+        return False
+    return kind.endswith("List") and "items" in value
+
+
+def _items(listing: Manifest) -> list[Any]:
+    """The items of a list that comes straight from the API, such as a PodList, name no kind."""
+    kind = listing["kind"].removesuffix("List")
+    implied = {"apiVersion": listing.get("apiVersion"), "kind": kind} if kind else {}
+    return [{**implied, **item} if isinstance(item, dict) else item for item in listing["items"] or ()]
+
+
+def _not_a_manifest(value: Any, file: str | None) -> list[Finding]:
+    if not isinstance(value, dict):
+        path_given = "; to read a file, use src" if isinstance(value, str) and not file else ""
+        return [
+            Finding("", "the document is not a mapping", f"a manifest has apiVersion, kind and metadata{path_given}")
+        ]
+    missing = [field for field in ("apiVersion", "kind") if not (isinstance(value.get(field), str) and value[field])]
+    problems = []
+    for field in missing:
+        typo = next((key for key in value if key != field and did_you_mean(key, [field])), None)
+        hint = f'did you mean "{field}" for "{typo}"?' if typo else ""
+        problems.append(Finding(field, "is required, as text", hint))
+    if len(missing) == 2 and not any(problem.hint for problem in problems):
+        hint = "add them, or keep files that are not manifests out of the input"
+        return [Finding("", "the document has no apiVersion and no kind", hint)]
+    return [replace(problem, hint=problem.hint or "add it") for problem in problems]
+
+
+def _without_server_fields(manifest: Manifest) -> Manifest:
+    """An exported object as its author wrote it. A server refuses the rest, or would tie it to the old object."""
+    metadata = mapping(manifest.get("metadata"))
+    if any(field in metadata for field in _EXPORT_SIGNS):
+        manifest.pop("status", None)
+        for field in _SERVER_SIDE:
+            metadata.pop(field, None)
+    if mapping(metadata.get("annotations")).pop(_LAST_APPLIED, None) is not None and not metadata["annotations"]:
+        del metadata["annotations"]
+    return manifest
+
+
+def _as_json(value: Any, depth: int = 1) -> Any:
+    """A copy of data that Ansible parsed, with numbers as kubectl would send them."""
+    if isinstance(value, (dict, list)) and depth > DEEPEST:
+        raise too_deep()
+    if isinstance(value, dict):
+        return {str(key): _as_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_json(item, depth + 1) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Unreadable(f"{value} is a number that JSON cannot hold", "put it in quotes")
+    return as_sent(value) if isinstance(value, float) else value
