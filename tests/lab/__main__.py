@@ -2,7 +2,9 @@
 
 import argparse
 import contextlib
+import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -15,6 +17,8 @@ def parse(arguments):
     parser = argparse.ArgumentParser(prog=f"python -m {__package__}", description=f"A cluster on loopback. {SIMULATED}")
     commands = parser.add_subparsers(dest="command", required=True)
     serve = commands.add_parser("serve", help="run a lab until Ctrl-C, and print its kubeconfig")
+    run = commands.add_parser("run", help="run one command against a lab, and stop the lab")
+    run.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND...")
     start = commands.add_parser("start", help="start a lab in the background, and write FOLDER/kubeconfig")
     stop = commands.add_parser("stop", help="stop the lab that was started with FOLDER")
     for command in (start, stop):
@@ -22,7 +26,7 @@ def parse(arguments):
     start.add_argument(
         "--lifetime", type=int, default=7200, metavar="SECONDS", help="stop by itself after this long (default: 7200)"
     )
-    for command in (serve, start):
+    for command in (serve, run, start):
         command.add_argument(
             "--crds",
             action="append",
@@ -38,7 +42,10 @@ def parse(arguments):
             metavar="NAME[,RESOURCE=AMOUNT...]",
             help=f"a node, such as big,nvidia.com/gpu=8; repeat for more (default: {', '.join(nodes.FLEET)})",
         )
-    return parser.parse_args(arguments)
+    options = parser.parse_args(arguments)
+    if options.command == "run" and not options.words:
+        run.error("give the command to run")
+    return options
 
 
 def parse_node(text):
@@ -54,6 +61,14 @@ def serve(lab):
         signal.pause()
 
 
+def run(lab, command):
+    """Returns the command's status. No K8S_AUTH_* variable of the user's can lead it to another cluster."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("K8S_AUTH_")}
+    with lab:
+        print(SIMULATED, flush=True)
+        return subprocess.call(command, env={**inherited, **lab.environment()})
+
+
 def main(arguments):
     options = parse(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -63,6 +78,8 @@ def main(arguments):
     lab = Lab(crds=options.crds, nodes=options.node or nodes.fleet())
     if options.command == "serve":
         serve(lab)
+    elif options.command == "run":
+        sys.exit(run(lab, options.words))
     else:
         started = detached.start(lab, options.folder, options.lifetime)
         print("Started the lab." if started else "The lab was already running.")
@@ -74,3 +91,5 @@ if __name__ == "__main__":
         main(sys.argv[1:])
     except (LabError, OSError) as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
