@@ -79,6 +79,13 @@ class Host:
 
         wait_for(booted, f"{self.name} to boot", timeout)
 
+    def reboot(self):
+        boot_id = "cat /proc/sys/kernel/random/boot_id"
+        before = self.run(boot_id)
+        self.run("systemctl reboot", check=False)
+        wait_for(lambda: self.run(boot_id, check=False) not in ("", before), f"{self.name} to reboot", timeout=900)
+        self.wait_until_booted()
+
     def destroy(self):
         """End the host's processes and remove all that it left. Harmless when there is no such host."""
         if self.ssh_config.exists():

@@ -1,5 +1,7 @@
 """A disposable systemd host in a container: real apt, systemd and containerd on this machine's kernel."""
 
+import subprocess
+
 from . import image
 from .host import Host
 
@@ -32,8 +34,9 @@ class NspawnHost(Host):
         """
         base = image.root_filesystem(suite)
         self._create(base)
-        for name in ("upper", "work", "root", "containerd"):
+        for name in ("upper", "work", "root"):
             (self.folder / name).mkdir()
+        subprocess.run(["cp", "-a", base / "var/lib", self.folder / "lib"], check=True)
         units = self.folder / "upper/etc/systemd/system"
         (units / "sysinit.target.wants").mkdir(parents=True)
         (units / "own-sysctls.service").write_text(OWN_SYSCTLS)
@@ -47,7 +50,7 @@ class NspawnHost(Host):
             f"--directory={self.folder}/root",
             f"--machine={self.namespace}",
             f"--network-namespace-path=/run/netns/{self.namespace}",
-            f"--bind={self.folder}/containerd:/var/lib/containerd",  # An overlay cannot hold overlay snapshots.
+            f"--bind={self.folder}/lib:/var/lib",  # An overlay cannot hold the upper layers of other overlays.
         ]
         environment = {"SYSTEMD_SECCOMP": "0", **({"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"} if cgroup_v2 else {})}
         try:

@@ -45,5 +45,9 @@ def role(host, name, variables=None, **options):
     return tasks(host, [{"ansible.builtin.include_role": {"name": f"warmpool.k8s.{name}"}}], variables, **options)
 
 
+def pretend_kernel(host):
+    host.run(Path(__file__).with_name("pretend-kernel").read_text())
+
+
 def footprint(host):
     return set(host.run(Path(__file__).with_name("footprint").read_text()).splitlines())

@@ -18,8 +18,8 @@ chroot . systemctl --quiet mask systemd-networkd-wait-online
 """
 
 
-def _images():
-    root = image.root_filesystem("trixie", ["linux-image-amd64"], PREPARE, FINISH)
+def _images(suite):
+    root = image.root_filesystem(suite, ["linux-image-amd64"], PREPARE, FINISH)
 
     def make_disk(folder):
         subprocess.run(["mke2fs", "-q", "-t", "ext4", "-d", root, folder / "disk.raw", "4G"], check=True)
@@ -28,8 +28,8 @@ def _images():
 
 
 class VirtualHost(Host):
-    def start(self):
-        root, disk = _images()
+    def start(self, suite=image.SUITE):
+        root, disk = _images(suite)
         self._create(root)
         qemu = [
             "qemu-system-x86_64",

@@ -116,7 +116,7 @@ def _try_out(tree: Path, tests: list[dict[str, Any]]) -> None:
         program, *arguments = test["argv"]
         answer = run(str(tree / program), *arguments, timeout=300)
         if answer.status != 0 or not re.search(test["expect"], answer.stdout, re.MULTILINE):
-            said = " ".join((answer.stderr if answer.status != 0 else answer.stdout).split())[-600:] or "nothing"
+            said = " ".join((answer.stderr if answer.status != 0 else answer.stdout).split())[:400] or "nothing"
             raise HostError(f"{test['message']} `{' '.join(test['argv'])}` said: {said.rstrip('.')}.")
 
 

@@ -1,0 +1,116 @@
+"""gvisor_host on hosts that are not fit, with downloads that go wrong, and from one release to the next."""
+
+import os
+
+import pytest
+from ansible_collections.warmpool.k8s.tests.hosts import mirror, playing
+from ansible_collections.warmpool.k8s.tests.support import archives
+
+STARTED = "systemctl show --property=InvocationID containerd"
+
+
+@pytest.fixture
+def gvisor(host):
+    mirror.serve(host)
+
+    def run(flags=(), fails=False, **variables):
+        named = {f"gvisor_host_{name}": value for name, value in variables.items()}
+        return playing.role(host, "gvisor_host", {**mirror.GVISOR, **named}, flags=flags, fails=fails)
+
+    return run
+
+
+def test_a_tarball_replaces_loose_files_and_another_tarball_as_a_whole(host, gvisor):
+    gvisor(version=int(mirror.LOOSE))
+    assert host.run("ls /opt/gvisor").split() == [mirror.SHIM, "runsc"]
+    started = host.run(STARTED)
+
+    gvisor(version=mirror.TARBALL)
+    gvisor(version=f"release-{mirror.TARBALL_ONLY}")
+
+    assert host.run("ls -A /opt /opt/gvisor/gvisor-bin").split() == [
+        "/opt:",
+        "gvisor",
+        "/opt/gvisor/gvisor-bin:",
+        "new",
+    ]
+    assert host.run("runuser -u nobody /opt/gvisor/gvisor-bin/new") == "new"
+    assert host.run(STARTED) == started
+
+
+def test_a_bad_download_or_flag_keeps_the_old_install(host, gvisor):
+    gvisor()
+    before = playing.footprint(host)
+
+    missing = gvisor(
+        version=mirror.MISSING, mirror="http://me:hunter2@127.0.0.1:8080/gvisor", fails=True, flags=["-vvv"]
+    )
+    assert "gvisor.tar.bz2 answered 404" in missing.output
+    assert f"{mirror.TARBALL} stays in /opt/gvisor" in missing.output
+    assert "hunter2" not in missing.output
+
+    assert "has the checksum sha256:" in gvisor(checksum="sha256:" + "0" * 64, fails=True).output
+    assert "flag provided but not defined: -netwrok" in gvisor(runsc_config={"netwrok": "host"}, fails=True).output
+    assert playing.footprint(host) == before
+
+
+def test_an_archive_on_the_controller_needs_no_network_and_travels_once(host, tmp_path):
+    archive = mirror.folder() / f"gvisor/{mirror.TARBALL}/{os.uname().machine}/gvisor.tar.bz2"
+    host.run("useradd -m deploy; cp -r /root/.ssh ~deploy; chown -R deploy ~deploy")
+    host.write("/etc/sudoers.d/deploy", "deploy ALL=(ALL) NOPASSWD: ALL\n", "440")
+    variables = {
+        "ansible_user": "deploy",
+        "ansible_control_path": str(host.folder / "deploy"),
+        "ansible_ssh_args": f"-F {host.ssh_config} -o ControlPath={host.folder}/deploy",
+        "ansible_remote_tmp": "~/.ansible/tmp",
+        "gvisor_host_runsc": True,
+        "gvisor_host_archive": str(archive),
+    }
+    assert "needs root (become: true)" in playing.role(host, "gvisor_host", variables, fails=True).output
+
+    first = playing.role(host, "gvisor_host", variables, flags=["--become", "-vvv"])
+    variables["gvisor_host_checksum"] = {os.uname().machine: archives.checksum(archive.read_bytes())}
+    second = playing.role(host, "gvisor_host", variables, flags=["--become", "-vvv"])
+
+    assert f"PUT {archive}" in first.output
+    assert f"PUT {archive}" not in second.output
+    assert second.changed == 0
+    assert host.run("runsc --version").startswith("runsc version")
+
+
+def test_a_kernel_without_lowerdir_plus_is_refused_before_any_change(host):
+    playing.pretend_kernel(host)
+    host.run("touch /etc/pretend-kernel/linux-6.1")
+    before = playing.footprint(host)
+
+    play = playing.role(host, "gvisor_host", {**mirror.GVISOR, "gvisor_host_version": "latest"}, fails=True)
+
+    assert "lacks the lowerdir+ option: workers will look ready and run nothing" in play.output
+    assert "gvisor_host_version must name one release" in play.output
+    assert playing.footprint(host) == before
+
+
+@pytest.mark.parametrize(("driver", "listed"), [("550.90.07", True), ("550.90.12", False)])
+def test_nvproxy_needs_a_driver_that_runsc_lists(host, gvisor, driver, listed):
+    gpu = "<product_name>Tesla T4</product_name><uuid>GPU-1</uuid><fb_memory_usage><total>15360 MiB</total></fb_memory_usage>"
+    report = f'<nvidia_smi_log><driver_version>{driver}</driver_version><gpu id="0:1">{gpu}</gpu></nvidia_smi_log>'
+    host.write("/usr/bin/nvidia-smi", archives.script(report), "755")
+
+    play = gvisor(nvproxy=True, fails=not listed)
+
+    assert (f"nvproxy does not list the NVIDIA driver {driver}" in play.output) != listed
+    assert ('nvproxy = "true"' in host.run("cat /etc/containerd/runsc.toml", check=False)) == listed
+
+
+def test_it_works_with_containerd_1_6_and_puts_back_the_file_that_it_found(new_host):
+    host = new_host(suite="bookworm")
+    mirror.serve(host)
+    host.write("/etc/containerd/runsc.toml", "# Someone else's\n", "600")
+    before = playing.footprint(host)
+
+    playing.role(host, "gvisor_host", mirror.GVISOR)
+    assert "io.containerd.runsc.v1" in host.run("containerd config dump")
+    assert " 1.6." in host.run("containerd --version")
+
+    playing.role(host, "gvisor_host", {"gvisor_host_state": "absent"})
+    assert playing.footprint(host) == before
