@@ -9,6 +9,7 @@ action_groups:
     - crd
     - dataset
     - node
+    - node_drain
     - runtime
     - runtime_info
     - sandbox_config

@@ -1,0 +1,54 @@
+"""Whether the scheduler may put a pod on a node, resources aside."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...model import Manifest
+from ...values import dig
+
+
+def tolerates(tolerations: Iterable[Manifest], taint: Manifest) -> bool:
+    return any(
+        item.get("effect", "") in ("", taint["effect"])
+        and item.get("key", "") in ("", taint["key"])
+        and (item.get("operator") == "Exists" or item.get("value", "") == taint.get("value", ""))
+        for item in tolerations
+    )
+
+
+def untolerated(tolerations: Iterable[Manifest], node: Manifest) -> list[Manifest]:
+    """The node's taints that keep the pod away."""
+    taints = dig(node, "spec", "taints", default=())
+    return [taint for taint in taints if taint["effect"] != "PreferNoSchedule" and not tolerates(tolerations, taint)]
+
+
+def selects(pod: Manifest, node: Manifest) -> bool:
+    """Whether the pod's node selector and required affinity both admit the node."""
+    labels = dig(node, "metadata", "labels", default={})
+    required = dig(pod, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+    return dig(pod, "nodeSelector", default={}).items() <= labels.items() and (
+        required is None or any(_matches(term, node) for term in required.get("nodeSelectorTerms", ()))
+    )
+
+
+def _matches(term: Manifest, node: Manifest) -> bool:
+    labels, fields = dig(node, "metadata", "labels", default={}), {"metadata.name": node["metadata"]["name"]}
+    checks = [
+        *((item, labels) for item in term.get("matchExpressions") or ()),
+        *((item, fields) for item in term.get("matchFields") or ()),
+    ]
+    return bool(checks) and all(_holds(item, values.get(item["key"])) for item, values in checks)
+
+
+def _holds(requirement: Manifest, value: str | None) -> bool:
+    operator, values = requirement["operator"], requirement.get("values") or ()
+    if operator in ("In", "NotIn"):
+        return (value in values) == (operator == "In")
+    if operator in ("Exists", "DoesNotExist"):
+        return (value is not None) == (operator == "Exists")
+    try:
+        difference = int(value or "") - int(values[0])
+    except (ValueError, IndexError):
+        return False
+    return difference > 0 if operator == "Gt" else difference < 0

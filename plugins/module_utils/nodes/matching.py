@@ -1,0 +1,87 @@
+"""Which Node a machine is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..model import Finding, Manifest
+from ..text import did_you_mean, listed
+from ..values import dig
+
+#: Looking for a near name reads every node's, so only the first few misses get one.
+HINTED_MISSES = 5
+
+
+class Machine(NamedTuple):
+    name: str
+    #: Other names and addresses. Without any, only a Node of exactly that name matches.
+    aliases: tuple[str, ...] = ()
+    optional: bool = False  #: It need not be a Node.
+    #: It asks for nothing but removals, so it can step aside where a match is in doubt.
+    idle: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        if not self.aliases:
+            return [self.name]
+        return list(dict.fromkeys(word.lower() for word in (self.name, *self.aliases) if word))
+
+
+class Matches(NamedTuple):
+    nodes: dict[str, Manifest]  #: By the machine's name.
+    findings: list[Finding]
+
+
+def match(machines: Sequence[Machine], nodes: Sequence[Manifest]) -> Matches:
+    """By the Node's name, else its host names, else its addresses. Two candidates of one rank are an error."""
+    by_name = {node["metadata"]["name"]: node for node in nodes}
+    ranks = _ranks(nodes) if any(machine.aliases for machine in machines) else []
+    suitors: dict[str, list[Machine]] = {}
+    findings: list[Finding] = []
+    for machine in machines:
+        names = [word for word in machine.words if word in by_name]
+        for rank in ranks if machine.aliases else ():
+            names = names or sorted({name for word in machine.words for name in rank.get(word, ())})
+        if len(names) == 1:
+            suitors.setdefault(names[0], []).append(machine)
+        elif names and not (machine.optional and machine.idle):
+            findings.append(_doubt(f"Host {machine.name}", f"it matches the Nodes {listed(names)}"))
+        elif not machine.optional:
+            findings.append(_missing(machine, by_name if len(findings) < HINTED_MISSES else ()))
+    matched = {}
+    for name, rivals in suitors.items():
+        earnest = [machine for machine in rivals if len(rivals) == 1 or not (machine.optional and machine.idle)]
+        if len(earnest) > 1:
+            findings.append(_doubt(f"Node {name}", f"the hosts {listed(item.name for item in earnest)} all match it"))
+        elif earnest:
+            matched[earnest[0].name] = by_name[name]
+    return Matches(matched, findings)
+
+
+def _ranks(nodes: Sequence[Manifest]) -> list[dict[str, list[str]]]:
+    host_names: dict[str, list[str]] = {}
+    addresses: dict[str, list[str]] = {}
+    for node in nodes:
+        name = node["metadata"]["name"]
+        if label := dig(node, "metadata", "labels", "kubernetes.io/hostname"):
+            host_names.setdefault(label.lower(), []).append(name)
+        for entry in dig(node, "status", "addresses", default=()):
+            rank = addresses if entry["type"].endswith("IP") else host_names
+            rank.setdefault(entry["address"].lower(), []).append(name)
+    return [host_names, addresses]
+
+
+def _doubt(subject: str, message: str) -> Finding:
+    hint = "give the Node's exact name, in an inventory as warmpool_node_name"
+    return Finding("", message, hint, reason="Ambiguous", object=subject)
+
+
+def _missing(machine: Machine, known: Iterable[str]) -> Finding:
+    near = did_you_mean(machine.name, known)
+    if not machine.aliases:
+        hint = near or "check the name, and that the node has joined"
+        return Finding("", "the cluster has no such Node", hint, reason="NotFound", object=f"Node {machine.name}")
+    message = f"no Node has the name or address {' or '.join(machine.words[:8])}"
+    hint = near or "join it to the cluster, or give the Node's name, in an inventory as warmpool_node_name"
+    return Finding("", message, hint, reason="NotFound", object=f"Host {machine.name}")

@@ -1,0 +1,168 @@
+"""Works out the one patch that gives a node what its owners claim, and touches nothing of anyone else's.
+
+Each owner's labels and taints are recorded on the node, in a format that every later release must read:
+
+    warmpool/owner.OWNER: '{"labels":{"KEY":"VALUE"},"taints":{"KEY:EFFECT":"VALUE"}}'
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from ..model import Finding, Manifest, Ref
+from ..text import listed
+from ..values import clone, dig
+from .claims import Claim, taint_id, taint_of
+
+MARK_PREFIX = "warmpool/owner."
+FIELDS = ("labels", "taints")
+
+Values = dict[str, str]
+
+
+@dataclass
+class Plan:
+    node: Manifest
+    before: dict[str, Values]  #: By field.
+    after: dict[str, Values]
+    patch: Manifest = field(default_factory=dict)  #: Empty if nothing is to be written.
+    findings: list[Finding] = field(default_factory=list)
+    #: Keys that we had set, that someone has changed since, and that the patch sets again.
+    corrected: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return str(self.node["metadata"]["name"])
+
+    def changes(self, name: str) -> dict[str, str | None]:
+        """The new values of one field, with None for those that go."""
+        before, after = self.before[name], self.after[name]
+        return {key: after.get(key) for key in sorted({*before, *after}) if before.get(key) != after.get(key)}
+
+
+def plan_node(node: Manifest, claims: Sequence[Claim], force: bool = False) -> Plan:
+    before = {
+        "labels": dig(node, "metadata", "labels", default={}),
+        "taints": {taint_id(taint): taint.get("value", "") for taint in dig(node, "spec", "taints", default=())},
+    }
+    plan = Plan(node, before, {name: dict(values) for name, values in before.items()})
+    old_marks = _read_marks(plan, claims)
+    marks = {**{claim.owner: {} for claim in claims}, **clone(old_marks)}
+    for name in FIELDS:
+        _Field(plan, name, marks, [claim for claim in claims if name in claim.wishes], force).settle()
+    plan.patch = _patch(plan, old_marks, marks)
+    return plan
+
+
+class _Field:
+    """The labels, or the taints, of one node. Settling them updates the plan and the marks."""
+
+    def __init__(self, plan: Plan, name: str, marks: dict[str, Manifest], claims: list[Claim], force: bool) -> None:
+        self._plan = plan
+        self._name = name
+        self._values = plan.after[name]
+        self._marks: dict[str, Values] = {owner: mark.setdefault(name, {}) for owner, mark in marks.items()}
+        self._claims = claims
+        self._force = force
+
+    def settle(self) -> None:
+        keys = {key for claim in self._claims for key in (*claim.wishes[self._name], *self._marks[claim.owner])}
+        for key in sorted(keys):
+            self._settle(key)
+
+    def _settle(self, key: str) -> None:
+        current = self._values.get(key)
+        wishes = {
+            claim.owner: claim.wishes[self._name][key] for claim in self._claims if key in claim.wishes[self._name]
+        }
+        wanted = {owner: value for owner, value in wishes.items() if value is not None}
+        recorded = self._release(key)
+        sharers = [owner for owner, mark in self._marks.items() if current is not None and mark.get(key) == current]
+        if len(set(wanted.values())) > 1:
+            self._refuse(key, f"owners {listed(wanted)} want different values", "give one value", "Invalid")
+            return
+        value = next(iter(wanted.values()), None)
+        # What we set and someone has changed since is ours to correct, but no longer ours to remove.
+        ours = not sharers and (bool(recorded) if wanted else current in recorded)
+        if current not in (None, value) and not ours:
+            if not wishes:
+                return
+            if not self._force:
+                holder = f"owner {listed(sharers)}" if sharers else "someone else"
+                self._refuse(key, f'{holder} has set it to "{current}"', "leave it out, or take it over with force")
+                return
+            for owner in sharers:
+                del self._marks[owner][key]
+        if value is None:
+            self._values.pop(key, None)
+        elif current != value or recorded or sharers or self._force:
+            self._values[key] = value
+            for owner in wanted:
+                self._marks[owner][key] = value
+            if recorded and current not in (value, *recorded):
+                self._plan.corrected.append(key)
+
+    def _release(self, key: str) -> list[str]:
+        """Take `key` off the marks of the owners that this task speaks for. Return the values that they had set."""
+        return [
+            self._marks[claim.owner].pop(key)
+            for claim in self._claims
+            if key in self._marks[claim.owner]
+            and (key in claim.wishes[self._name] or not any(fnmatchcase(key, pattern) for pattern in claim.keep))
+        ]
+
+    def _refuse(self, key: str, message: str, hint: str, reason: str = "Conflict") -> None:
+        node = str(Ref.of(self._plan.node))
+        self._plan.findings.append(Finding(f"{self._name}[{key}]", message, hint, reason=reason, object=node))
+
+
+def _read_marks(plan: Plan, claims: Sequence[Claim]) -> dict[str, Manifest]:
+    marks = {}
+    for key, text in dig(plan.node, "metadata", "annotations", default={}).items():
+        if key.startswith(MARK_PREFIX):
+            owner = key[len(MARK_PREFIX) :]
+            if (mark := _parse_mark(text)) is not None:
+                marks[owner] = mark
+            elif any(claim.owner == owner for claim in claims):
+                message = "this record of what the owner has set is unreadable"
+                hint = "delete the annotation, then take the labels and taints over with force"
+                plan.findings.append(Finding(f"annotations[{key}]", message, hint, object=str(Ref.of(plan.node))))
+    return marks
+
+
+def _parse_mark(text: str) -> Manifest | None:
+    try:
+        mark = json.loads(text)
+    except ValueError:
+        return None
+    readable = isinstance(mark, dict) and all(isinstance(mark.get(name, {}), dict) for name in FIELDS)
+    return mark if readable else None
+
+
+def _mark_text(mark: Manifest) -> str | None:
+    """Fields that a later release has added are passed on."""
+    filled = {name: values for name, values in mark.items() if values != {}}
+    return json.dumps(filled, sort_keys=True, separators=(",", ":")) if filled else None
+
+
+def _patch(plan: Plan, old_marks: dict[str, Manifest], marks: dict[str, Manifest]) -> Manifest:
+    annotations = {
+        MARK_PREFIX + owner: text
+        for owner, mark in marks.items()
+        if (text := _mark_text(mark)) != _mark_text(old_marks.get(owner, {}))
+    }
+    labels, taints = plan.changes("labels"), plan.changes("taints")
+    if not (annotations or labels or taints):
+        return {}
+    # With the version, a write by anyone else since we read the node makes the server refuse the patch.
+    version = plan.node["metadata"]["resourceVersion"]
+    patch: Manifest = {"metadata": {"resourceVersion": version, "labels": labels, "annotations": annotations}}
+    if taints:
+        others = [taint for taint in dig(plan.node, "spec", "taints", default=()) if taint_id(taint) not in taints]
+        patch["spec"] = {
+            "taints": others + [taint_of(key, value) for key, value in taints.items() if value is not None]
+        }
+    return patch

@@ -1,0 +1,154 @@
+"""The module node: check every node, then write to those that differ."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..cluster.api_errors import ApiError
+from ..entry import Task
+from ..errors import Failure, refuse_errors
+from ..kinds.builtin import DAEMON_SET
+from ..kinds.substrate.pool_advice import SYSTEM_NAMESPACE
+from ..kinds.substrate.pool_spec import CLASS_KEY
+from ..kinds.substrate.scheduling import tolerates
+from ..model import Finding, Manifest, Params, Result
+from ..nodes.access import essentials, find_nodes, patch_node
+from ..nodes.claims import Claim, read_claim, taint_of, taint_text
+from ..nodes.matching import Machine
+from ..nodes.ownership import FIELDS, Plan, plan_node
+from ..text import counted, listed
+from ..values import dig
+
+
+def run(task: Task) -> Result:
+    machines, claims = _read_entries(task.params)
+    if not machines:
+        return {"nodes": [], "unmatched": [], "msg": "No nodes were given."}
+    matches = find_nodes(task.client, machines, essentials)
+    plans = {name: plan_node(node, claims[name], task.params["force"]) for name, node in matches.nodes.items()}
+    refuse_errors([*matches.findings, *(finding for plan in plans.values() for finding in plan.findings)])
+    _warn_of_taints(task, {plan.name: claims[name] for name, plan in plans.items()})
+
+    unmatched = [machine for machine in machines if machine.name not in plans]
+    if skipped := [machine.name for machine in unmatched if not machine.idle]:
+        task.warn(f"No Node matches {listed(skipped)}, so nothing was set there.")
+    writer = _Writer(task, claims)
+    task.client.each(writer.write, [(name, plan) for name, plan in plans.items() if plan.patch])
+
+    written = [writer.written[name] for name in plans if name in writer.written]
+    pending = [plan.name for name, plan in plans.items() if plan.patch and name not in writer.written]
+    if drift := [f"{key} on {plan.name}" for plan in written for key in plan.corrected]:
+        task.warn(f"Someone else had changed or removed what this task manages: {listed(drift)}.")
+    result = {
+        "changed": bool(written),
+        "nodes": [_row(name, plan.name, writer.written.get(name)) for name, plan in plans.items()],
+        "unmatched": [machine.name for machine in unmatched],
+        **({"diff": [_diff(plan) for plan in written]} if task.diff else {}),
+    }
+    tally = f"{len(written)} of {counted(len(plans), 'node')} {'would change' if task.check_mode else 'changed'}."
+    if writer.failure:
+        msg = f"{writer.failure.msg}\n{tally} Still to do: {listed(pending)}. Another run completes the job."
+        raise Failure(writer.failure.reason, msg, **result, pending=pending)
+    return {**result, "msg": tally}
+
+
+def _read_entries(params: Params) -> tuple[list[Machine], dict[str, list[Claim]]]:
+    """The machines, and the claims on each by its name."""
+    entries: dict[str, Params] = {}
+    claims: dict[str, list[Claim]] = {}
+    findings: list[Finding] = []
+    for entry in params["nodes"]:
+        name = entry["name"]
+        emptied = {"owner": entry["owner"], "labels": {}, "taints": []}
+        claim, problems = read_claim(emptied if params["state"] == "absent" else entry, params["owner"])
+        if any(other.owner == claim.owner for other in claims.get(name, ())):
+            problems.append(Finding("", f"it is given twice for owner {claim.owner}", "make one entry of them"))
+        findings += [replace(problem, object=f"Node {name}") for problem in problems]
+        entries.setdefault(name, entry)
+        claims.setdefault(name, []).append(claim)
+    refuse_errors(findings)
+    return [
+        Machine(
+            name,
+            tuple(entry["aliases"] or ()),
+            optional=entry["optional"] or params["state"] == "absent",
+            idle=not any(claim.sets_anything for claim in claims[name]),
+        )
+        for name, entry in entries.items()
+    ], claims
+
+
+class _Writer:
+    """After a failure it starts no further write, and knows which went through."""
+
+    def __init__(self, task: Task, claims: dict[str, list[Claim]]) -> None:
+        self._task = task
+        self._claims = claims
+        self.written: dict[str, Plan] = {}
+        self.failure: Failure | None = None
+
+    def write(self, item: tuple[str, Plan]) -> None:
+        name, plan = item
+
+        def patch_for(node: Manifest) -> Manifest:
+            nonlocal plan
+            latest = plan if node is plan.node else plan_node(node, self._claims[name], self._task.params["force"])
+            refuse_errors(latest.findings)
+            # With nothing left to do, an earlier try has gone through and its reply was lost.
+            plan = latest if latest.patch else plan
+            return latest.patch
+
+        if self.failure is None:
+            try:
+                patch_node(self._task.client, plan.node, patch_for, self._task.check_mode)
+                self.written[name] = plan
+            except Failure as failure:
+                self.failure = self.failure or failure
+
+
+def _warn_of_taints(task: Task, claims: dict[str, list[Claim]]) -> None:
+    nodes_by_taint: dict[tuple[str, str], list[str]] = {}
+    for node, node_claims in claims.items():
+        for claim in node_claims:
+            for key, value in claim.wishes.get("taints", {}).items():
+                if not key.endswith(":PreferNoSchedule"):
+                    nodes_by_taint.setdefault((key, value or ""), []).append(node)
+    tolerations = _atelet_tolerations(task) if nodes_by_taint else ()
+    for (key, value), nodes in nodes_by_taint.items():
+        taint = taint_of(key, value)
+        if not tolerates(tolerations, taint):
+            task.warn(
+                f"Substrate's atelet does not tolerate the taint {taint_text(taint)} of {listed(nodes)}, so workers "
+                "there can look ready and run no actor. Add the toleration to the atelet DaemonSet, "
+                f"or use the taint key {CLASS_KEY}."
+            )
+
+
+def _atelet_tolerations(task: Task) -> Sequence[Manifest]:
+    """Those of the cluster's own atelet where we may look, and else those that Substrate ships it with."""
+    try:
+        daemon_sets = task.client.list(DAEMON_SET, SYSTEM_NAMESPACE).items
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        daemon_sets = []
+    templates = [item["spec"]["template"] for item in daemon_sets]
+    atelets = [template["spec"] for template in templates if dig(template, "metadata", "labels", "app") == "atelet"]
+    if not atelets:
+        return [{"key": CLASS_KEY, "operator": "Exists"}]
+    return [toleration for spec in atelets for toleration in spec.get("tolerations", ())]
+
+
+def _row(given: str, name: str, written: Plan | None) -> Result:
+    changes = {field: written.changes(field) if written else {} for field in FIELDS}
+    return {"name": name, "given": given, "changed": written is not None, **changes}
+
+
+def _diff(plan: Plan) -> Result:
+    def side(values: dict[str, dict[str, str]]) -> Manifest:
+        shown = {name: {key: values[name][key] for key in plan.changes(name) if key in values[name]} for name in FIELDS}
+        return {name: changed for name, changed in shown.items() if plan.changes(name)}
+
+    header = f"Node {plan.name}"
+    return {"before_header": header, "after_header": header, "before": side(plan.before), "after": side(plan.after)}

@@ -1,0 +1,149 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_drain
+short_description: Drain nodes for maintenance, and give them back
+version_added: 0.1.0
+description:
+  - Cordons nodes and evicts their pods through the Eviction API, so that disruption budgets hold. Pods of DaemonSets,
+    static pods and finished pods stay.
+  - B(Evicting a Substrate worker crashes its running actors.) The task warns of that, in check mode too.
+  - A cordon that this module sets is marked with the annotation C(warmpool/cordoned). No other cordon is ever lifted.
+author:
+  - The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+attributes:
+  diff_mode:
+    description: Shows the cordons that change and the pods that go.
+    support: full
+options:
+  nodes:
+    description: The nodes, which are drained at the same time.
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      name:
+        description: The Node's name or, with O(nodes[].aliases), any name of the machine.
+        type: str
+        required: true
+      aliases:
+        description: Other names and addresses of the machine, matched as in M(warmpool.k8s.node).
+        type: list
+        elements: str
+      optional:
+        description: Whether to skip this entry, rather than fail, if no Node matches it.
+        type: bool
+        default: false
+  state:
+    description:
+      - V(drained) cordons, evicts and waits until the pods are gone. If that fails, the nodes stay cordoned.
+      - V(cordoned) only cordons.
+      - V(uncordoned) lifts the cordons that this module has set, in this run or an earlier one.
+    type: str
+    choices: [drained, cordoned, uncordoned]
+    default: drained
+  force:
+    description: Whether to evict pods that no controller will replace. Otherwise one fails the task before any write.
+    type: bool
+    default: false
+  delete_emptydir_data:
+    description: Whether to evict pods with an emptyDir volume. Otherwise one fails the task before any write.
+    type: bool
+    default: false
+  wait:
+    description: Whether V(uncordoned) waits for a node to be Ready before it lifts the cordon.
+    type: bool
+    default: true
+  wait_timeout:
+    description: Seconds to wait for the pods to go, or for the nodes to be Ready.
+    type: int
+    default: 300
+seealso:
+  - module: warmpool.k8s.node
+"""
+
+EXAMPLES = r"""
+- name: Empty a node
+  warmpool.k8s.node_drain:
+    nodes: [{name: node-1}]
+    wait_timeout: 900
+
+- name: Give it back, unless someone else had cordoned it
+  warmpool.k8s.node_drain:
+    nodes: [{name: node-1}]
+    state: uncordoned
+"""
+
+RETURN = r"""
+nodes:
+  description: Each node that was matched.
+  returned: unless the matching failed
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The Node's name.
+      type: str
+    changed:
+      description: Whether the Node was written or a pod evicted from it.
+      type: bool
+    cordoned:
+      description: Whether it is cordoned now, by anyone.
+      type: bool
+    evicted:
+      description: The pods that were evicted, as C(namespace/name).
+      type: list
+      elements: str
+workers:
+  description: How many of the evicted pods were Substrate workers.
+  returned: unless the matching failed
+  type: int
+unmatched:
+  description: The names of the entries that were skipped because no Node matches them.
+  returned: unless the matching failed
+  type: list
+  elements: str
+causes:
+  description: What was still awaited, each with C(reason), C(object), C(count), C(message) and C(hint).
+  returned: on a timeout
+  type: list
+  elements: dict
+findings:
+  description: Every problem, with C(object), C(message) and C(hint).
+  returned: when the task failed before writing
+  type: list
+  elements: dict
+failure:
+  description: Its C(reason) is V(NotFound), V(Ambiguous), V(InUse), V(Timeout), or one for the connection.
+  returned: on failure
+  type: dict
+"""
+
+from ..module_utils.entry import ClusterModule
+from ..module_utils.nodes.access import IDENTITY
+from ..module_utils.tasks.node_drain import run
+
+MODULE = ClusterModule(
+    {
+        "nodes": {"type": "list", "elements": "dict", "required": True, "options": IDENTITY},
+        "state": {"type": "str", "choices": ["drained", "cordoned", "uncordoned"], "default": "drained"},
+        "force": {"type": "bool", "default": False},
+        "delete_emptydir_data": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": True},
+        "wait_timeout": {"type": "int", "default": 300},
+    },
+    run,
+)
+
+
+def main() -> None:
+    MODULE.main()
+
+
+if __name__ == "__main__":
+    main()
