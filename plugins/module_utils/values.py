@@ -78,7 +78,20 @@ def controller_of(obj: Manifest) -> Manifest:
 
 
 def as_text(value: Any) -> Any:
-    """The text that a module option's number or boolean stands for, as in a label value. Other values pass."""
+    """The text that an option's integer or boolean stands for, as in a label value.
+
+    Other values pass, for a check to refuse: 1.1 may have been typed as 1.10.
+    """
     if isinstance(value, bool):
         return "true" if value else "false"
-    return str(value) if isinstance(value, (int, float)) else value
+    return str(value) if isinstance(value, int) else value
+
+
+def as_quantity(value: Any) -> Any:
+    """An option's number as the text of a quantity. Other values pass."""
+    return str(value) if isinstance(value, (int, float)) and not isinstance(value, bool) else value
+
+
+def as_integer(value: Any) -> Any:
+    """An option's digits as a number. Other values pass."""
+    return int(value) if isinstance(value, str) and value.removeprefix("-").isdecimal() else value

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .model import Api, Manifest, Ref
+from .schema import Served
 from .values import dig
 
 Terms = tuple[tuple[str, str], ...]
@@ -51,6 +53,13 @@ class World(ABC):
     @abstractmethod
     def select(self, query: Query) -> Sequence[Manifest]: ...
 
+    @abstractmethod
+    def served(self, group: str, kind: str, versions: Sequence[str]) -> Served | None:
+        """The kind at the first of `versions` at which the cluster serves it."""
+
+    def now(self) -> float:
+        return time.time()
+
     def get(self, api: Api, namespace: str | None, name: str) -> Manifest | None:
         found = self.list(api, namespace, fields={"metadata.name": name})
         return found[0] if found else None
@@ -75,6 +84,9 @@ class Foreseen(World):
         self._changes: dict[str, dict[Ref, Manifest | None]] = {}
         for ref, manifest in changes.items():
             self._changes.setdefault(ref.kind, {})[ref] = manifest
+
+    def served(self, group: str, kind: str, versions: Sequence[str]) -> Served | None:
+        return self._world.served(group, kind, versions)
 
     def select(self, query: Query) -> Sequence[Manifest]:
         found = self._world.select(query)

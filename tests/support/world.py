@@ -2,15 +2,22 @@
 
 import json
 
-from ...plugins.module_utils.model import Ref
+from ...plugins.module_utils.model import Api, Ref
+from ...plugins.module_utils.schema import Served
 from ...plugins.module_utils.values import clone
 from ...plugins.module_utils.world import Unreadable, World
 
 
 class Snapshot(World):
-    def __init__(self, *objects, unreadable=()):
+    def __init__(self, *objects, unreadable=(), unserved=(), schemas=None):
         self.objects = {Ref.of(obj): obj for obj in objects}
         self.unreadable = unreadable
+        self.unserved = unserved
+        self.schemas = schemas or {}
+
+    def served(self, group, kind, versions):
+        api = Api(group, versions[0], kind, f"{kind.lower()}s")
+        return None if kind in self.unserved else Served(api, lambda: self.schemas.get(kind))
 
     def select(self, query):
         if query.api.kind in self.unreadable:

@@ -116,5 +116,5 @@ class Connection:
             except OSError:
                 raise Failure(
                     "Invalid",
-                    f"The client certificate and key of {self.context.source} are not a matching, unencrypted PEM pair.",
+                    f"The client certificate and key of {self.context.source} are no matching, unencrypted PEM pair.",
                 ) from None

@@ -9,9 +9,11 @@ from typing import Any, Callable, NamedTuple, TypeVar
 
 from ..errors import Failure
 from ..model import Manifest
+from ..schema import Served
 from ..world import Query, Unreadable, World
 from .api_errors import ApiError
 from .client import Client
+from .discovery import Discovery
 from .feed import Feed, News
 from .scopes import ANY, covers, is_impossible, plan_covers, scope_of, shape_of
 
@@ -78,14 +80,16 @@ class LiveWorld(World):
     """
 
     def __init__(self, client: Client, *, follow: bool = False, whole: bool = False) -> None:
-        """`follow` watches all that is fetched. `whole` keeps objects untrimmed, with their managedFields."""
+        """`follow` plans for `advance`. `whole` keeps objects untrimmed, with their managedFields."""
         self._client = client
+        self._discovery = Discovery(client)
         self._follow = follow
         self._whole = whole
         self._asked: dict[Query, set[Query]] = {}
         self._tables: dict[Query, dict[Query, _Table]] = {}
         self._homes: dict[Query, _Table] = {}
         self._by_feed: dict[Feed, _Table] = {}
+        self._unwatched: list[Feed] = []
         self._narrow: set[Query] = set()
         self._wanted: set[Query] = set()
         self._reads: set[Query] = set()
@@ -110,6 +114,10 @@ class LiveWorld(World):
         if table.forbidden:
             raise Unreadable(query.api, query.namespace) from table.forbidden
         return [*table.buckets.get(query, {}).values()]
+
+    def served(self, group: str, kind: str, versions: Sequence[str]) -> Served | None:
+        api = self._discovery.find(group, kind, versions)
+        return self._discovery.served(api) if api else None
 
     def ask(self, function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
         """`function` of each item. An Unreadable that escapes becomes the server's own refusal."""
@@ -138,6 +146,8 @@ class LiveWorld(World):
 
     def advance(self, timeout: float) -> set[Query]:
         """Sleep until there is news, at most `timeout` seconds. Return the queries whose answers have changed."""
+        while self._unwatched:  # Not before now: what is ready at first sight needs no watch.
+            self._unwatched.pop().follow(self._news.put)
         with suppress(queue.Empty):
             first = self._news.get(timeout=0 if self._touched else max(0.0, timeout))
             for news in (first, *(self._news.get() for _ in range(self._news.qsize()))):
@@ -165,8 +175,7 @@ class LiveWorld(World):
         for table, listed in zip(fresh, self._client.each(_Table.load, fresh)):
             if listed:
                 self._by_feed[table.feed] = table
-                if self._follow:
-                    table.feed.follow(self._news.put)
+                self._unwatched.append(table.feed)
             elif table.cover.namespace == ANY:  # The user may still have rights in single namespaces.
                 self._narrow.add(shape_of(table.cover))
                 del self._tables[shape_of(table.cover)]

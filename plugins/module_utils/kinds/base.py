@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
-from ..model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref
+from ..model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
 from ..schema import Served
 from ..world import World
 
@@ -20,6 +20,9 @@ class Disruption(NamedTuple):
     @property
     def workers(self) -> int:
         return self.removed + self.replaced
+
+    def as_result(self) -> Result:
+        return {"workers": self.workers, "removed": self.removed, "replaced": self.replaced}
 
 
 class Kind:
@@ -82,6 +85,8 @@ class Recipe:
 
     #: The module's own options, without those that all single-object modules share. None has a default that writes.
     options: ClassVar[ArgSpec] = {}
+    #: The option behind each required field, to name when the field is missing.
+    required_fields: ClassVar[dict[str, str]] = {}
     namespaced: ClassVar[bool] = True
     on_immutable: ClassVar[tuple[str, ...]] = ("fail", "recreate")
 

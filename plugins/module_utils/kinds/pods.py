@@ -34,11 +34,13 @@ def is_finished(pod: Manifest) -> bool:
 
 def pod_causes(pods: Iterable[Manifest], world: World) -> Iterator[Cause]:
     """A cause for each pod that is stuck. One that is merely starting, or on its way out, has none."""
-    for pod in pods:
-        if not is_terminating(pod) and not is_ready(pod):
-            cause = _unscheduled(pod) or _ended(pod) or _container_cause(pod) or _startup_cause(pod, world)
-            if cause:
-                yield cause
+    stuck = sorted((pod for pod in pods if not is_terminating(pod) and not is_ready(pod)), key=_restarts, reverse=True)
+    # Crash loops all report the restarts of the worst, which comes first, so that they fold into one cause.
+    restarts = _restarts(stuck[0]) if stuck else 0
+    for pod in stuck:
+        cause = _unscheduled(pod) or _ended(pod) or _container_cause(pod, restarts) or _startup_cause(pod, world)
+        if cause:
+            yield cause
 
 
 def warnings_about(obj: Manifest, world: World) -> list[Manifest]:
@@ -68,10 +70,18 @@ def _ended(pod: Manifest) -> Cause | None:
     return Cause(status["reason"], str(Ref.of(pod)), message, "check the node's conditions and free resources")
 
 
-def _container_cause(pod: Manifest) -> Cause | None:
-    name = str(Ref.of(pod))
+def _containers(pod: Manifest) -> tuple[Manifest, ...]:
     status = pod.get("status", {})
-    for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+    return (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
+
+
+def _restarts(pod: Manifest) -> int:
+    return max((int(container.get("restartCount", 0)) for container in _containers(pod)), default=0)
+
+
+def _container_cause(pod: Manifest, restarts: int) -> Cause | None:
+    name = str(Ref.of(pod))
+    for container in _containers(pod):
         if container.get("ready"):
             continue
         waiting = dig(container, "state", "waiting", default={})
@@ -82,7 +92,7 @@ def _container_cause(pod: Manifest) -> Cause | None:
         if reason in _IMAGE_NEVER_COMES:
             return Cause(reason, name, f"cannot use image {image}", _IMAGE_NEVER_COMES[reason], permanent=True)
         if reason == "CrashLoopBackOff" or container.get("restartCount"):
-            return _crash(name, container)
+            return _crash(name, container, restarts)
         if reason.endswith("Error"):
             return Cause(reason, name, waiting.get("message", reason), "fix what the container needs in order to start")
     return None
@@ -100,12 +110,12 @@ def _pull_detail(waiting: Manifest) -> str:
     return f" ({message.rpartition(': ')[2]})" if ": " in message else ""
 
 
-def _crash(name: str, container: Manifest) -> Cause:
+def _crash(name: str, container: Manifest, restarts: int) -> Cause:
     last = dig(container, "state", "terminated") or dig(container, "lastState", "terminated", default={})
     reason = last.get("reason", "unknown")
     code = f", exit code {last['exitCode']}" if "exitCode" in last else ""
-    restarts = counted(container.get("restartCount", 0), "restart")
-    message = f"container {container.get('name')} keeps ending ({restarts}; last reason {reason}{code})"
+    history = f"{counted(restarts, 'restart')}; last reason {reason}{code}"
+    message = f"container {container.get('name')} keeps ending ({history})"
     hint = "raise its memory limit" if reason == "OOMKilled" else "its log says why: kubectl logs --previous"
     return Cause("CrashLoopBackOff", name, message, hint)
 

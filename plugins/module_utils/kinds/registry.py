@@ -5,11 +5,15 @@ from __future__ import annotations
 from ..model import Api
 from . import core
 from .base import Kind, Recipe
+from .substrate import pool, pool_recipe, sandbox_config
 
-KINDS: tuple[Kind, ...] = (*core.KINDS,)
+KINDS: tuple[Kind, ...] = (*core.KINDS, pool.KIND, sandbox_config.KIND)
 
 #: By the name of the option that lists their objects; see options.OPTION_LISTS.
-RECIPES: dict[str, Recipe] = {}
+RECIPES: dict[str, Recipe] = {
+    "sandbox_configs": sandbox_config.RECIPE,
+    "pools": pool_recipe.RECIPE,
+}
 
 _BY_IDENTITY = {(kind.api.group, kind.api.kind): kind for kind in KINDS}
 _BY_WORD = {word: kind for kind in KINDS for word in (kind.api.kind.lower(), kind.api.plural, kind.api.resource)}

@@ -1,0 +1,12 @@
+"""Agent Substrate's kinds."""
+
+from __future__ import annotations
+
+from ...model import Api
+
+WORKER_POOL = Api("ate.dev", "v1", "WorkerPool", "workerpools")
+SANDBOX_CONFIG = Api("ate.dev", "v1", "SandboxConfig", "sandboxconfigs", namespaced=False)
+#: Four incompatible shapes share this version's name.
+ALPHA = "v1alpha1"
+
+INSTALL_HINT = "install Agent Substrate, or its CRDs alone with the role warmpool.k8s.crds"

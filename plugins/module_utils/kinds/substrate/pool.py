@@ -1,0 +1,88 @@
+"""The kind WorkerPool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from ...model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...quantity import parse_quantity
+from ...values import dig, is_terminating
+from ...world import Unreadable, World
+from ..base import Disruption, Kind
+from . import pool_advice, pool_causes, pool_readiness
+from . import pool_spec as spec
+from .apis import ALPHA, INSTALL_HINT, WORKER_POOL
+from .rules import check_pool
+from .workers import autoscaler_of, pods_named
+
+CONSEQUENCE = "actors running on them crash unless they are suspended first"
+
+
+class WorkerPool(Kind):
+    judged = True
+    goal_options = ("drained",)
+    install_hint = INSTALL_HINT
+
+    def check(self, manifest: Manifest) -> Iterable[Finding]:
+        return check_pool(manifest)
+
+    def comparable(self, manifest: Manifest) -> Manifest:
+        template = dig(manifest, "spec", "template")
+        if not isinstance(template, dict):
+            return manifest
+        if isinstance(template.get("resources"), dict):
+            template = {**template, "resources": spec.map_quantities(template["resources"], _amount)}
+        fields = {key: value for key, value in template.items() if value not in ("", [], {})}
+        rest = {key: value for key, value in manifest["spec"].items() if key != "template"}
+        return {**manifest, "spec": {**rest, "template": fields} if fields else rest}
+
+    def frozen(self, before: Manifest, after: Manifest) -> Iterator[Finding]:
+        old, new = spec.sandbox_class(before), spec.sandbox_class(after)
+        if spec.lists_classes(before) and old != new:
+            yield Finding("spec.sandboxClasses[0].name", f"the sandbox class cannot change from {old} to {new}")
+
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
+        if before and after and spec.replicas(before) != spec.replicas(after):
+            with suppress(Unreadable):
+                if autoscaler := autoscaler_of(before, world):
+                    message = f"{Ref.of(autoscaler)} owns this field and will change it again"
+                    yield Finding("spec.replicas", message, "use initial_replicas in place of replicas", WARNING)
+
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption:
+        """Counts the workers that the pool wants: any of them may be up by the time that the change lands."""
+        running = spec.replicas(before)
+        kept = min(running, spec.replicas(after)) if after else 0
+        replaced = kept if after and _template(before) != _template(after) else 0
+        return Disruption(running - kept, replaced, CONSEQUENCE)
+
+    def advise(self, obj: Manifest, world: World) -> Iterable[Finding]:
+        return pool_advice.advise(obj, world)
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        return pool_readiness.judge(obj, world, goal)
+
+    def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterator[Cause]:
+        pods = pods_named(ref.namespace, ref.name, world) if obj is None else ()
+        yield from pool_causes.draining(pods)
+        hint = "check that kube-controller-manager collects it, and that nobody has created the pool again"
+        for pod in pods:
+            if not is_terminating(pod):
+                yield Cause("WorkerLeft", str(Ref.of(pod)), "it has outlived its pool", hint, patience=30)
+
+
+def _amount(value: Any) -> Any:
+    amount = parse_quantity(value)
+    return value if amount is None else amount
+
+
+def _template(pool: Manifest) -> tuple[object, ...]:
+    """All that replaces workers when it changes."""
+    name = spec.sandbox_class(pool)
+    pod = spec.worker_pod(pool)
+    marks = (dig(pool, "spec", "template", key, default={}) for key in ("labels", "annotations"))
+    return name, spec.essence(pod, name), len(pod["tolerations"]), *marks
+
+
+KIND = WorkerPool(WORKER_POOL, ALPHA)

@@ -1,0 +1,87 @@
+"""Warnings about a pool that can look ready and yet run no actor."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ...model import WARNING, Finding, Manifest
+from ...quantity import parse_quantity
+from ...text import listed
+from ...values import dig
+from ...world import Unreadable, World
+from ..builtin import DAEMON_SET, POD
+from ..pods import is_ready
+from . import pool_spec as spec
+from .apis import ALPHA, SANDBOX_CONFIG, WORKER_POOL
+from .configs import config_problem
+from .workers import workers
+
+SYSTEM_NAMESPACE = "ate-system"
+_CERTIFICATE_KINDS = ("PodCertificateRequest", "ClusterTrustBundle")
+
+
+def advise(pool: Manifest, world: World) -> Iterator[Finding]:
+    for check in (_gpu, _certificates, _config, _atelets):
+        with suppress(Unreadable):
+            yield from (Finding(*parts, severity=WARNING) for parts in check(pool, world))
+
+
+def _schema(pool: Manifest, world: World) -> Manifest | None:
+    served = world.served(WORKER_POOL.group, WORKER_POOL.kind, [pool["apiVersion"].rpartition("/")[2]])
+    return served.schema if served else None
+
+
+def _gpu(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
+    """Passthrough came and went with the CRD's rules about GPUs. The manifest alone shows if it has gone."""
+    if spec.has_ateom_image(pool) and parse_quantity(dig(pool, "spec", "template", "resources", "limits", spec.GPU)):
+        schema = _schema(pool, world)
+        if schema and spec.GPU not in json.dumps(dig(schema, "properties", "spec", "x-kubernetes-validations")):
+            message = "this release of Substrate has no GPU passthrough, so workers hold GPUs that no actor can use"
+            yield "spec.template.resources.limits", message, "set gpus: 0, and place the pool by node_selector"
+
+
+def _certificates(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
+    versions = ("v1beta1", "v1")
+    missing = [kind for kind in _CERTIFICATE_KINDS if not world.served("certificates.k8s.io", kind, versions)]
+    # Releases from before status.selector use no pod certificates.
+    if missing and dig(_schema(pool, world), "properties", "status", "properties", "selector"):
+        message = f"the cluster does not serve {listed(missing)}, so workers get no certificate and will crash"
+        gates = "PodCertificateRequest, ClusterTrustBundle and ClusterTrustBundleProjection"
+        yield "", message, f"turn on certificates.k8s.io/v1beta1 and the feature gates {gates}"
+
+
+def _config(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
+    problem = config_problem(pool, world)
+    if problem and world.served(SANDBOX_CONFIG.group, SANDBOX_CONFIG.kind, (ALPHA, SANDBOX_CONFIG.version)):
+        yield "", f"{problem}, so no actor can start", "create one with warmpool.k8s.sandbox_config, or name another"
+
+
+def _atelets(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
+    agents = [item for item in world.list(DAEMON_SET, SYSTEM_NAMESPACE) if "atelet" in item["metadata"]["name"]]
+    nodes = sorted({dig(pod, "spec", "nodeName") for pod in workers(pool, world)} - {None})
+    running = {
+        node: [*filter(is_ready, world.list(POD, SYSTEM_NAMESPACE, {"app": "atelet"}, {"spec.nodeName": node}))]
+        for node in nodes
+    }
+    if bare := [node for node in nodes if not running[node]]:
+        message = f"no atelet is ready on {listed(bare)}, so the workers there can run no actor"
+        yield "", message, f"check atelet in {SYSTEM_NAMESPACE}; it tolerates no taint but {spec.CLASS_KEY}"
+    elif not agents and not nodes:
+        yield "", f"there is no atelet in {SYSTEM_NAMESPACE}, so no actor can start", "install Agent Substrate"
+    specs = [pod["spec"] for pods in running.values() for pod in pods] or [
+        a["spec"]["template"]["spec"] for a in agents
+    ]
+    versions = [version for pod in specs if (version := _version(pod["containers"][0]["image"]))]
+    worker = _version(spec.image(pool))
+    if worker and versions and worker > min(versions):
+        ours, theirs = (".".join(map(str, version)) for version in (worker, min(versions)))
+        message = f"the worker ({ours}) is newer than its node's agent, atelet ({theirs})"
+        yield "", message, "upgrade atelet first, or use the worker image of its version"
+
+
+def _version(image: str) -> tuple[int, ...] | None:
+    match = re.search(r":v?(\d+)\.(\d+)\.(\d+)[^/]*$", image.partition("@")[0])
+    return tuple(map(int, match.groups())) if match else None

@@ -1,0 +1,117 @@
+"""The kind SandboxConfig, and the options of `sandbox_config`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from ...model import WARNING, Finding, Goal, Manifest, Params, Readiness, Ref
+from ...schema import Served
+from ...text import listed
+from ...values import as_text, dig, put
+from ...world import Unreadable, World
+from ..base import Kind, Recipe
+from . import pool_spec
+from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG, WORKER_POOL
+from .configs import DEFAULT_ANNOTATION, config_class, configs_beside, is_default
+from .rules import check_sandbox_config
+from .shape import Shape
+
+#: For the generations that require one. Substrate's own default config pins the same image.
+PAUSE_IMAGE = "registry.k8s.io/pause:3.10.2@sha256:f548e0e8e3dc1896ca956272154dde3314e8cc4fde0a57577ee9fa1c63f5baf4"
+#: The version that holds `assets`, where configs have versions and the user names none.
+FIRST_VERSION = "default"
+
+
+class SandboxConfig(Kind):
+    rank = 30
+    judged = True
+    install_hint = INSTALL_HINT
+
+    def check(self, manifest: Manifest) -> Iterable[Finding]:
+        return check_sandbox_config(manifest)
+
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
+        if before and not after:
+            with suppress(Unreadable):
+                pools = world.list(WORKER_POOL.at(before["apiVersion"].rpartition("/")[2]))
+                if users := [Ref.of(pool) for pool in pools if _serves(before, pool)]:
+                    hint = "no actor can start there until the pool has another config"
+                    yield Finding("", f"it is in use by {listed(users)}", hint, WARNING)
+
+    def advise(self, obj: Manifest, world: World) -> Iterator[Finding]:
+        if is_default(obj):
+            rivals = [
+                other["metadata"]["name"]
+                for other in configs_beside(obj, world)
+                if is_default(other) and config_class(other) == config_class(obj) and Ref.of(other) != Ref.of(obj)
+            ]
+            if rivals:
+                effect = "no actor can start" if dig(obj, "spec", "default") else "the newest wins"
+                message = f"{config_class(obj)} has another default, {listed(rivals)}, so {effect}"
+                yield Finding("", message, "set default: false on all but one", WARNING)
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        return Readiness.proven("it exists; nodes fetch its assets when an actor first needs them")
+
+
+def _serves(config: Manifest, pool: Manifest) -> bool:
+    if named := pool_spec.config_name(pool):
+        return bool(named == config["metadata"]["name"])
+    return is_default(config) and config_class(config) == pool_spec.sandbox_class(pool)
+
+
+class SandboxConfigRecipe(Recipe):
+    namespaced = False
+    options = {
+        "sandbox_class": {"type": "str"},
+        "default": {"type": "bool"},
+        "assets": {"type": "dict"},
+        "pause_image": {"type": "str"},
+        "versions": {"type": "list", "elements": "dict"},
+        "default_version": {"type": "str"},
+    }
+    required_fields = {"spec.versions": "assets or versions", "spec.defaultVersion": "default_version"}
+
+    def kind(self, params: Params) -> Kind:
+        return KIND
+
+    def edit(self, draft: Manifest, params: Params, served: Served) -> Iterator[Finding]:
+        shape = Shape(draft, served)
+        given = {option: value for option, value in params.items() if value is not None}
+        versioned = shape.first_of("assets", "versions") == "versions"
+        if shape.is_new and not versioned and shape.has("spec", "pauseImage"):
+            draft["spec"].setdefault("pauseImage", PAUSE_IMAGE)
+        if "versions" in given:
+            given["versions"] = [{key: as_text(value) for key, value in item.items()} for item in given["versions"]]
+        fields = {"sandbox_class": "sandboxClass", "pause_image": "pauseImage", "default_version": "defaultVersion"}
+        for option, field in {**fields, "versions": "versions"}.items():
+            if option in given:
+                yield from shape.set(option, ("spec", field), given[option] or None)
+        if versioned:
+            yield from _edit_versioned(draft, given)
+            return
+        if "assets" in given:
+            put(draft, ("spec", "assets"), given["assets"] or None)
+        if "default" in given and given["default"] != dig(draft, "spec", "default", default=False):
+            yield from shape.set("default", ("spec", "default"), given["default"] or None)
+
+
+def _edit_versioned(draft: Manifest, given: Params) -> Iterator[Finding]:
+    if "default" in given and given["default"] != is_default(draft):
+        put(draft, ("metadata", "annotations", DEFAULT_ANNOTATION), "true" if given["default"] else None)
+    spec = draft["spec"]
+    if "assets" in given and "versions" in given:
+        yield Finding("assets", "is given together with versions", "put the assets into a version")
+    elif "assets" in given:
+        name = spec.setdefault("defaultVersion", FIRST_VERSION)
+        versions = spec.setdefault("versions", [])
+        if not any(dig(version, "name") == name for version in versions):
+            versions.append({"name": name})
+        put(next(version for version in versions if dig(version, "name") == name), ("assets",), given["assets"] or None)
+    elif len(given.get("versions", ())) == 1 and "default_version" not in given:
+        spec["defaultVersion"] = given["versions"][0].get("name")
+
+
+KIND = SandboxConfig(SANDBOX_CONFIG, ALPHA)
+RECIPE = SandboxConfigRecipe()

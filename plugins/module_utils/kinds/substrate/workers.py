@@ -1,0 +1,56 @@
+"""Finds what the controller has made for a pool."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...model import Manifest
+from ...values import controller_of, dig, is_terminating
+from ...world import World
+from ..builtin import AUTOSCALER, DEPLOYMENT, POD, REPLICA_SET
+from .pool_spec import POOL_LABEL, has_ateom_image
+
+_REVISION = "deployment.kubernetes.io/revision"
+
+
+def owned_deployment(pool: Manifest, world: World) -> Manifest | None:
+    """It has no labels, so it is found by name and known by its owner. The earliest releases add a suffix."""
+    metadata = pool["metadata"]
+    early = has_ateom_image(pool) and dig(pool, "status", "selector") is None
+    for suffix in ("", "-deployment") if early else ("",):
+        deployment = world.get(DEPLOYMENT, metadata["namespace"], metadata["name"] + suffix)
+        if deployment and controller_of(deployment).get("uid") == metadata.get("uid", ""):
+            return deployment
+    return None
+
+
+def pods_named(namespace: str | None, name: str, world: World) -> Sequence[Manifest]:
+    """All pods with a pool's label: old and new, running and terminating."""
+    return world.list(POD, namespace, {POOL_LABEL: name})
+
+
+def workers(pool: Manifest, world: World) -> list[Manifest]:
+    metadata = pool["metadata"]
+    return [pod for pod in pods_named(metadata["namespace"], metadata["name"], world) if not is_terminating(pod)]
+
+
+def updated_workers(pool: Manifest, deployment: Manifest, world: World) -> list[Manifest]:
+    """The workers of the current template. What ails an old one is no cause: it may be what the change cures."""
+    metadata = pool["metadata"]
+    revision = dig(deployment, "metadata", "annotations", _REVISION)
+    current = {
+        replica_set["metadata"]["uid"]
+        for replica_set in world.list(REPLICA_SET, metadata["namespace"], {POOL_LABEL: metadata["name"]})
+        if controller_of(replica_set).get("uid") == deployment["metadata"]["uid"]
+        and dig(replica_set, "metadata", "annotations", _REVISION) == revision
+    }
+    return [pod for pod in workers(pool, world) if controller_of(pod).get("uid") in current]
+
+
+def autoscaler_of(pool: Manifest, world: World) -> Manifest | None:
+    metadata = pool["metadata"]
+    for autoscaler in world.list(AUTOSCALER, metadata["namespace"]):
+        target = autoscaler["spec"]["scaleTargetRef"]
+        if (target["kind"], target["name"]) == (pool["kind"], metadata["name"]):
+            return autoscaler
+    return None

@@ -1,0 +1,69 @@
+"""The modules that list objects with their readiness."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Callable
+
+from ..cluster.converge import presentable
+from ..cluster.live import LiveWorld
+from ..documents import Origin
+from ..entry import ClusterModule, Task
+from ..errors import Failure
+from ..kinds.base import Kind
+from ..model import ArgSpec, Finding, Manifest, Params, Ref, Result
+from ..options import INFO
+from ..world import Unreadable, World
+from .catalog import Catalog
+from .ensure import warn_of
+from .targets import Target, goal_of
+
+KindsOf = Callable[[Params], Sequence[Kind]]
+Extend = Callable[[Kind, Manifest, World], Result]
+
+
+def info_module(kinds_of: KindsOf, options: ArgSpec | None = None, extend: Extend | None = None) -> ClusterModule:
+    """`extend` gives further keys for an object's row. It gets the object with its credentials masked."""
+    return ClusterModule({**INFO, **(options or {})}, partial(_run, kinds_of, extend))
+
+
+def _run(kinds_of: KindsOf, extend: Extend | None, task: Task) -> Result:
+    params, catalog = task.params, Catalog(task.client)
+    if params["all_namespaces"] and params["namespace"]:
+        raise Failure("Invalid", "Give either namespace or all_namespaces, not both.")
+    kinds = kinds_of(params)
+    namespace = None if params["all_namespaces"] else task.namespace
+    name, selector = params["name"], params["label_selector"] or ""
+    targets = [
+        Target(kind, served.api, namespace, name, selector, goal=goal_of(kind, params), secrets=task.secrets)
+        for kind in kinds
+        if (served := catalog.find_kind(kind))
+    ]
+    if not targets:
+        catalog.require(kinds[0])
+    with LiveWorld(task.client) as world:
+        found = world.ask(lambda target: target.find(world), targets)
+        members = [(target, obj) for target, pairs in zip(targets, found) for _, obj in pairs if obj]
+        rows = world.ask(lambda member: _row(*member, world, extend), members)
+    warn_of(task, (finding for _, findings in rows for finding in findings))
+    return {"resources": [row for row, _ in rows]}
+
+
+def _row(target: Target, obj: Manifest, world: World, extend: Extend | None) -> tuple[Result, list[Finding]]:
+    kind, ref = target.kind, Ref.of(obj)
+    readiness = target.judge(ref, obj, world)
+    findings: list[Finding] = []
+    with suppress(Unreadable):
+        findings.extend(Origin().locate(finding, ref) for finding in kind.advise(obj, world))
+    shown = kind.mask(presentable(obj))
+    row = {
+        **ref._asdict(),
+        "changed": False,
+        "readiness": readiness.as_result(),
+        "findings": [finding.as_result() for finding in findings],
+        "resource": shown,
+        **(extend(kind, shown, world) if extend else {}),
+    }
+    return row, findings

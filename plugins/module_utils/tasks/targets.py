@@ -1,0 +1,99 @@
+"""What a wait or a look is about: objects of one kind, and the state that they should reach."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..cluster.wait import Member
+from ..errors import Failure
+from ..kinds.base import Kind
+from ..model import PENDING, Api, Cause, Goal, Manifest, Params, Readiness, Ref
+from ..redact import Redactor
+from ..text import listed
+from ..values import as_integer, is_terminating
+from ..world import Query, Unreadable, World
+
+#: Seconds that a deletion takes at most when all is well, and that an object may take to appear.
+PATIENCE = 10
+
+
+@dataclass
+class Target:
+    kind: Kind
+    api: Api
+    namespace: str | None
+    name: str | None = None
+    selector: str = ""
+    state: str = "ready"  #: Or present, or absent.
+    goal: Goal = field(default_factory=Goal)
+    #: The very object that the task wrote or deleted. Another of the same name is not it.
+    uid: str | None = None
+    #: Learns the credentials of each object, before any message can quote them.
+    secrets: Redactor | None = None
+    _seen: dict[Ref, None] = field(default_factory=dict)
+
+    def find(self, world: World) -> Sequence[Member]:
+        namespace = self.namespace if self.api.namespaced else None
+        fields = (("metadata.name", self.name),) if self.name else ()
+        found: dict[Ref, Manifest | None] = {
+            Ref.of(obj): obj for obj in world.select(Query(self.api, namespace, (), fields, self.selector))
+        }
+        if self.state == "absent":  # An object's workloads may outlast it.
+            found = {**self._seen, **found}
+            self._seen = dict.fromkeys(found)
+        return [*found.items()] or [(Ref(self.api.kind, namespace, self.name or f"({self.selector or 'any'})"), None)]
+
+    def judge(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
+        if obj and self.secrets:
+            self.secrets.add_masked(obj, self.kind.mask(obj))
+        try:
+            if self.state == "absent":
+                return self._judge_absence(ref, obj if obj and self._is_ours(obj) else None, world)
+            if obj is None or not self._is_ours(obj):
+                return self._missing(ref)
+            if is_terminating(obj):
+                return Readiness.not_ready("it is being deleted", causes=[terminating(obj, permanent=bool(self.uid))])
+            return Readiness.proven("it exists") if self.state == "present" else self.kind.judge(obj, world, self.goal)
+        except Unreadable as error:
+            hint = f"ask for the rights to list and watch {error.api.resource}"
+            cause = Cause("Forbidden", str(ref), f"this user has {error}", hint, permanent=True)
+            return Readiness(PENDING, f"it cannot be proven without reading its {error.api.kind}s", causes=(cause,))
+
+    def _is_ours(self, obj: Manifest) -> bool:
+        return self.uid in (None, obj["metadata"]["uid"])
+
+    def _missing(self, ref: Ref) -> Readiness:
+        if self.uid:
+            hint = "find out what else manages it, then run the task again"
+            cause = Cause("Deleted", str(ref), "someone deleted it after this task wrote it", hint, permanent=True)
+            return Readiness.not_ready("it was deleted during the wait", causes=[cause])
+        message = "it does not exist" if self.name else "no object matches"
+        hint = f"create it, or check the {'name' if self.name else 'selector'} and the namespace"
+        return Readiness.not_ready(message, causes=[Cause("NotFound", str(ref), message, hint, patience=PATIENCE)])
+
+    def _judge_absence(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
+        causes = list(self.kind.remains(ref, obj, world)) if self.name or ref in self._seen else []
+        if obj is None:
+            gone = Readiness.proven("it is gone")
+            return Readiness.not_ready("it is gone, but not all that it ran", causes=causes) if causes else gone
+        if not is_terminating(obj):
+            return Readiness.not_ready("it still exists, and nobody has deleted it")
+        return Readiness.not_ready("it is being deleted", causes=[*causes, terminating(obj)])
+
+
+def terminating(obj: Manifest, permanent: bool = False) -> Cause:
+    finalizers = obj["metadata"].get("finalizers")
+    message = f"its deletion waits for the finalizer {listed(finalizers)}" if finalizers else "it is shutting down"
+    hint = "wait until it is gone; if it stays, check that the finalizer's controller runs" if finalizers else ""
+    patience = 0 if permanent else PATIENCE
+    return Cause("Terminating", str(Ref.of(obj)), message, hint, permanent=permanent, patience=patience)
+
+
+def goal_of(kind: Kind, params: Params) -> Goal:
+    minimum = as_integer(params.get("min_ready"))
+    is_count = type(minimum) is int and minimum >= 0
+    if not (minimum is None or is_count or re.fullmatch(r"(100|\d{1,2})%", str(minimum))):
+        raise Failure("Invalid", f'min_ready must be a count such as 2 or a percentage such as "80%", not {minimum}.')
+    return Goal(minimum, {name: params[name] for name in kind.goal_options if params.get(name) is not None})

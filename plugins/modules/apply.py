@@ -1,0 +1,141 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: apply
+short_description: Apply many manifests in one task
+version_added: 0.1.0
+description:
+  - Checks everything before it writes anything, writes in dependency order, and deletes in reverse.
+  - Manifests of any kind go through server-side apply. A field that an earlier run set and that is now absent goes,
+    and a field that someone changed by hand is put back, with a warning that names them.
+  - The option lists describe objects by the options of their own modules, and keep those modules' rule that an option
+    left out leaves its field alone. Entries follow the task's O(namespace), O(on_immutable), O(allow_disruption) and
+    O(min_ready) unless they set their own.
+author: The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+  - warmpool.k8s.manifests
+  - warmpool.k8s.option_lists
+  - warmpool.k8s.namespace
+  - warmpool.k8s.wait
+  - warmpool.k8s.deadline
+  - warmpool.k8s.min_ready
+attributes:
+  diff_mode:
+    description: Shows each changed object before and after, without status and with credentials masked.
+    support: full
+options:
+  state:
+    description: Whether the objects should exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  on_immutable:
+    description:
+      - What to do about a change that cannot take effect on an existing object.
+      - V(store) writes an edit that Fluid would ignore, and means V(fail) for other kinds.
+    type: str
+    choices: [fail, recreate, store]
+    default: fail
+  allow_disruption:
+    description: Whether a change may remove or replace a pool's workers, which crashes the actors that run on them.
+    type: bool
+    default: true
+  set:
+    description: A name for this batch, unique in the cluster. Its objects get it as the label C(warmpool/set).
+    type: str
+  prune:
+    description:
+      - Delete the objects of O(set) that this batch no longer holds, in any namespace. Refused for an empty batch.
+      - Looks among the kinds in the batch and those that the collection knows, but for Namespaces and CRDs.
+    type: bool
+    default: false
+  pending_crds:
+    description: In check mode, the names of CRDs that an earlier task would have installed, so that objects of those
+      kinds count as new. The role warmpool.k8s.crds leaves them in C(crds_pending).
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: Apply a folder, remove what it no longer holds, and prove the rest ready
+  warmpool.k8s.apply:
+    src: manifests/
+    set: agents
+    prune: true
+    wait: true
+
+- name: Create a namespace and two pools in it
+  warmpool.k8s.apply:
+    definitions:
+      - {apiVersion: v1, kind: Namespace, metadata: {name: agents}}
+    namespace: agents
+    pools:
+      - {name: small, replicas: 4, image: "registry.example.com/ateom-gvisor:v1"}
+      - {name: large, replicas: 2, image: "registry.example.com/ateom-gvisor:v1", resources: {limits: {cpu: 4}}}
+"""
+
+RETURN = r"""
+resources:
+  description:
+    - One row for each object, with C(kind), C(namespace), C(name), C(changed), C(readiness) and the planned C(action)
+      (none, create, update, recreate or delete). A pool that changes also has C(disruption).
+    - Without O(wait), and for kinds that are not judged, the state of C(readiness) is unknown.
+  returned: unless the options or the connection are at fault
+  type: list
+  elements: dict
+findings:
+  description: Errors and warnings, each with C(severity), C(index), C(object), C(path), C(message), C(hint), C(file)
+    and C(line).
+  returned: unless the options or the connection are at fault
+  type: list
+  elements: dict
+written:
+  description: The objects whose changes were made.
+  returned: when a write fails
+  type: list
+  elements: str
+not_written:
+  description: The objects whose changes were not made.
+  returned: when a write fails
+  type: list
+  elements: str
+uncertain:
+  description: The objects whose writes got no answer, and may have been made.
+  returned: when a write fails
+  type: list
+  elements: str
+failure:
+  description: Has C(reason), such as Invalid, Immutable, Disruptive, Stalled, Timeout, NotInstalled or Forbidden.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils.entry import ClusterModule
+from ..module_utils.model import ArgSpec
+from ..module_utils.options import MANIFESTS, MIN_READY, NAMESPACE, OPTION_LISTS, WAIT
+from ..module_utils.tasks.apply import run
+
+OPTIONS: ArgSpec = {
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "on_immutable": {"type": "str", "choices": ["fail", "recreate", "store"], "default": "fail"},
+    "allow_disruption": {"type": "bool", "default": True},
+    "set": {"type": "str"},
+    "prune": {"type": "bool", "default": False},
+    "pending_crds": {"type": "list", "elements": "str"},
+    **MANIFESTS,
+    **OPTION_LISTS,
+    **NAMESPACE,
+    **WAIT,
+    **MIN_READY,
+}
+
+MODULE = ClusterModule(
+    OPTIONS, run, {"required_one_of": [[*MANIFESTS, *OPTION_LISTS]], "required_if": [["prune", True, ["set"]]]}
+)
+
+
+if __name__ == "__main__":
+    MODULE.main()

@@ -1,0 +1,89 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sandbox_config
+short_description: Manage an Agent Substrate SandboxConfig
+version_added: 0.1.0
+description:
+  - A SandboxConfig names the sandbox binaries that nodes download for one sandbox class.
+  - Writes one in whichever API generation the cluster serves, and refuses by name an option that it cannot express.
+author: The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+  - warmpool.k8s.object
+  - warmpool.k8s.wait
+  - warmpool.k8s.deadline
+options:
+  sandbox_class:
+    description: V(gvisor), V(microvm), or a class that a fork adds. A new config gets V(gvisor) by default.
+    type: str
+  default:
+    description: Whether pools of the class that name no config get this one.
+    type: bool
+  assets:
+    description:
+      - The files to download, by architecture and then by name, each with C(url) and C(sha256).
+      - Where configs have versions, these are the assets of the default version, which is named C(default) if new.
+    type: dict
+  pause_image:
+    description: The pause image, with its digest. Where one is required, a new config gets Kubernetes' pause 3.10.2.
+    type: str
+  versions:
+    description: For C(ate.dev/v1), the versions on offer, each with C(name), C(assets) and optionally C(state).
+    type: list
+    elements: dict
+  default_version:
+    description: For C(ate.dev/v1), the version that new sandboxes boot with. It can be left out if there is one.
+    type: str
+  on_immutable:
+    description: What to do about a change to a field that cannot change.
+    type: str
+    choices: [fail, recreate]
+    default: fail
+"""
+
+EXAMPLES = r"""
+- name: Give gVisor pools their sandbox
+  warmpool.k8s.sandbox_config:
+    name: gvisor
+    sandbox_class: gvisor
+    default: true
+    assets:
+      amd64:
+        gvisor:
+          url: gs://gvisor/releases/release/20260803/x86_64/gvisor.tar.bz2
+          sha256: 9e7a5fcc2cbd28c9cd4af910a9327abcf07a8efcce242c285b860d79010c2db5
+"""
+
+RETURN = r"""
+resource:
+  description: The object as it now is, or in check mode as it would be. Empty if there is none.
+  returned: unless the options or the connection are at fault
+  type: dict
+readiness:
+  description: The verdict, with C(state) (ready, pending, failed or unknown), C(ready), C(desired), C(message) and
+    C(causes). Each cause has C(reason), C(object), C(count), C(message) and C(hint).
+  returned: unless the options or the connection are at fault
+  type: dict
+findings:
+  description: Errors and warnings, each with C(severity), C(index), C(object), C(path), C(message), C(hint), C(file)
+    and C(line).
+  returned: unless the options or the connection are at fault
+  type: list
+  elements: dict
+failure:
+  description: Has C(reason), such as Invalid, Immutable, Disruptive, Stalled, Timeout, NotInstalled or Forbidden.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils.kinds.substrate.sandbox_config import RECIPE
+from ..module_utils.tasks.single import object_module
+
+MODULE = object_module(RECIPE)
+
+
+if __name__ == "__main__":
+    MODULE.main()

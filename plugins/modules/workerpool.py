@@ -1,0 +1,135 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: workerpool
+short_description: Manage an Agent Substrate WorkerPool
+version_added: 0.1.0
+description:
+  - Writes one pool in whichever API generation the cluster serves. An option that the generation cannot express is
+    refused by name, and so is a spec that the CRD accepts and a Deployment would not.
+  - A pool is ready when its Deployment reflects its current spec and has finished rolling out.
+author: The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+  - warmpool.k8s.object
+  - warmpool.k8s.namespace
+  - warmpool.k8s.wait
+  - warmpool.k8s.deadline
+  - warmpool.k8s.min_ready
+options:
+  replicas:
+    description: The number of workers. A new pool needs this or O(initial_replicas).
+    type: int
+  initial_replicas:
+    description: The number of workers of a new pool. An existing pool keeps its own, as an autoscaler has set it.
+    type: int
+  image:
+    description: The worker image. A new pool needs one.
+    type: str
+  sandbox_class:
+    description: V(gvisor), V(microvm), or a class that a fork adds. A new pool gets V(gvisor) by default.
+    type: str
+  sandbox_config:
+    description: The name of the SandboxConfig to use. An empty one means the default of the pool's class.
+    type: str
+  gpus:
+    description: NVIDIA GPUs for each worker. V(0) removes them.
+    type: int
+  resources:
+    description: Each worker's C(requests) and C(limits). They replace the old ones, GPUs too unless O(gpus) is given.
+    type: dict
+  node_selector:
+    description: Labels that a worker's node must have. V({}) clears them.
+    type: dict
+  node_affinity:
+    description: A Kubernetes NodeAffinity, by its field names on the wire.
+    type: dict
+  tolerations:
+    description: Taints that workers tolerate, each with C(key), C(operator), C(value), C(effect), C(tolerationSeconds).
+    type: list
+    elements: dict
+  priority_class_name:
+    description: The workers' PriorityClass.
+    type: str
+  service_account_name:
+    description: The workers' ServiceAccount.
+    type: str
+  pod_labels:
+    description: Labels of the worker pods. Actors choose pools by O(labels), not by these.
+    type: dict
+  pod_annotations:
+    description: Annotations of the worker pods.
+    type: dict
+  allow_disruption:
+    description: Whether a change may remove or replace workers, which crashes the actors that run on them.
+    type: bool
+    default: true
+  drained:
+    description: Count the pool as ready only once removed and replaced workers have ended, which can take an hour.
+    type: bool
+  on_immutable:
+    description: What to do about a change to a field that cannot change, such as the class in C(ate.dev/v1).
+    type: str
+    choices: [fail, recreate]
+    default: fail
+"""
+
+EXAMPLES = r"""
+- name: Keep three gVisor workers warm, and prove them ready
+  warmpool.k8s.workerpool:
+    name: agents
+    replicas: 3
+    image: registry.example.com/ateom-gvisor:v1
+    resources:
+      limits: {cpu: 0.5, memory: 1Gi}
+    wait: true
+
+- name: Scale up and leave the rest alone, unless that would cost a worker
+  warmpool.k8s.workerpool:
+    name: agents
+    replicas: 5
+    allow_disruption: false
+
+- name: Delete the pool, and wait until its workers have ended
+  warmpool.k8s.workerpool:
+    name: agents
+    state: absent
+    wait: true
+"""
+
+RETURN = r"""
+resource:
+  description: The object as it now is, or in check mode as it would be. Empty if there is none.
+  returned: unless the options or the connection are at fault
+  type: dict
+readiness:
+  description: The verdict, with C(state) (ready, pending, failed or unknown), C(ready), C(desired), C(message) and
+    C(causes). Each cause has C(reason), C(object), C(count), C(message) and C(hint).
+  returned: unless the options or the connection are at fault
+  type: dict
+disruption:
+  description: How many C(workers) the change ends, and how many of those are C(removed) and C(replaced).
+  returned: unless the options or the connection are at fault
+  type: dict
+findings:
+  description: Errors and warnings, each with C(severity), C(index), C(object), C(path), C(message), C(hint), C(file)
+    and C(line).
+  returned: unless the options or the connection are at fault
+  type: list
+  elements: dict
+failure:
+  description: Has C(reason), such as Invalid, Immutable, Disruptive, Stalled, Timeout, NotInstalled or Forbidden.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils.kinds.substrate.pool_recipe import RECIPE
+from ..module_utils.tasks.single import object_module
+
+MODULE = object_module(RECIPE)
+
+
+if __name__ == "__main__":
+    MODULE.main()

@@ -1,0 +1,51 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: workerpool_info
+short_description: List Agent Substrate WorkerPools with their readiness
+version_added: 0.1.0
+description:
+  - Judges each pool by its Deployment and pods, as M(warmpool.k8s.workerpool) does, and names the cause of a stall.
+  - A pool that is not ready does not fail the task.
+author: The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+  - warmpool.k8s.info
+  - warmpool.k8s.min_ready
+"""
+
+EXAMPLES = r"""
+- name: Look at every pool
+  warmpool.k8s.workerpool_info:
+    all_namespaces: true
+  register: pools
+
+- name: Name those that are not ready
+  ansible.builtin.debug:
+    msg: "{{ pools.resources | rejectattr('readiness.state', '==', 'ready') | map(attribute='name') }}"
+"""
+
+RETURN = r"""
+resources:
+  description: One row for each pool, with C(kind), C(namespace), C(name), C(changed), C(readiness), C(resource), and
+    in C(findings) the warnings about it.
+  returned: success
+  type: list
+  elements: dict
+failure:
+  description: Has C(reason), such as Invalid, Immutable, Disruptive, Stalled, Timeout, NotInstalled or Forbidden.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils.kinds.substrate.pool import KIND
+from ..module_utils.options import MIN_READY
+from ..module_utils.tasks.info import info_module
+
+MODULE = info_module(lambda params: [KIND], MIN_READY)
+
+
+if __name__ == "__main__":
+    MODULE.main()
