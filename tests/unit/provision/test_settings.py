@@ -1,0 +1,192 @@
+"""host_settings on a folder that stands for the host. tests/hosts runs it on real ones."""
+
+import json
+import os
+from unittest import mock
+
+import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.machine import Machine, Output
+from ansible_collections.warmpool.k8s.plugins.module_utils.provision import subjects
+from ansible_collections.warmpool.k8s.plugins.modules import host_settings
+from ansible_collections.warmpool.k8s.tests.support.host_modules import run_module
+
+PAGES = "sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages"
+BARE = {
+    "proc/sys/net/core/somaxconn": "128",
+    "proc/sys/user/max_user_namespaces": "0",
+    "proc/meminfo": "MemTotal: 1048576 kB\nMemAvailable: 524288 kB",
+    PAGES: "0",
+    f"lib/modules/{os.uname().release}/modules.builtin": "kernel/drivers/net/veth.ko",
+    "etc/theirs.conf": "theirs",
+    "var/lib/other": "",
+}
+EVERYTHING = {
+    "modules": [{"name": "veth"}, {"name": "vhost-net", "optional": True}],
+    "sysctls": {"net.core.somaxconn": 4096},
+    "sysctl_minimums": {"user.max_user_namespaces": 100},
+    "hugepages": {"2Mi": 4},
+    "directories": [{"path": "/var/lib/ate/deep/", "mode": "0700"}],
+    "files": [{"path": "/etc/theirs.conf", "content": "ours", "mode": "0600"}, {"path": "/bin/x", "link": "/opt/x"}],
+}
+
+
+@pytest.fixture
+def root(tmp_path):
+    for name, text in BARE.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    with (
+        mock.patch.object(host_settings, "Machine", return_value=Machine(tmp_path)),
+        mock.patch.object(subjects, "run", return_value=Output(1, stderr="not found")),  # No program is really run.
+    ):
+        yield tmp_path
+
+
+def settings(owner="one", **options):
+    return run_module("host_settings", owner=owner, **options)
+
+
+def snapshot(root):
+    return {path: (path.lstat().st_mode, path.is_file() and path.read_text()) for path in root.rglob("*")}
+
+
+def test_life_cycle(root):
+    bare = snapshot(root)
+    forecast = settings(check=True, **EVERYTHING)
+    assert snapshot(root) == bare
+
+    assert settings(**EVERYTHING)["changes"] == forecast["changes"]
+    assert (root / "proc/sys/net/core/somaxconn").read_text() == "4096"
+    assert (root / PAGES).read_text() == "4"
+    assert (root / "etc/modules-load.d/warmpool-one.conf").read_text().splitlines()[1:] == ["veth"]
+    assert (root / "var/lib/ate/deep").stat().st_mode & 0o777 == 0o700
+    assert not settings(**EVERYTHING)["changed"]
+
+    assert [settings(state="absent")["changed"] for _ in range(2)] == [True, False]
+    assert snapshot(root) == bare
+
+
+def test_what_is_no_longer_listed_is_put_back(root):
+    bare = snapshot(root)
+    settings(**EVERYTHING)
+
+    settings()
+
+    assert snapshot(root) == bare
+
+
+@pytest.mark.parametrize("order", [("one", "two"), ("two", "one")])
+def test_what_two_owners_want_stays_until_both_are_gone(root, order):
+    bare = snapshot(root)
+    shared = {name: EVERYTHING[name] for name in ("sysctl_minimums", "directories")}
+    settings("one", **shared)
+    settings("two", **shared)
+
+    settings(order[0], state="absent")
+    assert (root / "proc/sys/user/max_user_namespaces").read_text() == "100"
+    assert (root / f"etc/sysctl.d/99-warmpool-{order[1]}.conf").exists()
+    assert (root / "var/lib/ate/deep").is_dir()
+
+    settings(order[1], state="absent")
+    assert snapshot(root) == bare
+
+
+def test_a_minimum_never_lowers_a_value(root):
+    assert not settings(sysctl_minimums={"net.core.somaxconn": 64})["changed"]
+
+
+def test_a_directory_with_data_stays(root):
+    settings(directories=[{"path": "/var/lib/ate"}])
+    (root / "var/lib/ate/snapshot").write_text("precious")
+
+    assert settings(state="absent")["warnings"] == ["/var/lib/ate is in use or holds data, so it stays."]
+    assert (root / "var/lib/ate/snapshot").exists()
+
+
+def test_every_problem_is_named_before_any_change(root):
+    bare = snapshot(root)
+
+    message = settings(
+        modules=[{"name": "kvm_intel"}, {"name": "a\ninstall b"}, {"name": "veth", "options": {"a": "1\nb"}}],
+        sysctls={"net.core.nothing": 1, "a.//.b": 1},
+        hugepages={"1Gi": 1, "2Mi": 500},
+        groups=["a b"],
+        files=[{"path": "relative", "content": "", "mode": 420}],
+    )["msg"]
+
+    for problem in (
+        "has no module kvm_intel",
+        "is no module name",
+        "is no option for the module veth",
+        "no sysctl net.core.nothing",
+        "is no sysctl name",
+        "Sizes here, in KiB: 2048",
+        "1000 of the host's 1024 MiB",
+        "is no group name",
+        "is no absolute path",
+        "must be quoted",
+    ):
+        assert problem in message
+    assert snapshot(root) == bare
+
+
+def test_a_program_in_the_way_is_not_replaced(root):
+    (root / "runsc").write_bytes(b"\x7fELF\xff")
+
+    result = settings(sysctls={"net.core.somaxconn": 1}, files=[{"path": "/runsc", "link": "/opt/runsc"}])
+
+    assert "/runsc was put there by someone else" in result["msg"]
+    assert not (root / "var/lib/warmpool").exists()
+
+
+def test_huge_pages_that_do_not_fit_now_wait_for_the_boot(root):
+    result = settings(hugepages={2048: 400})
+
+    assert result["reboot_reasons"] == ["Too little memory is free for 400 huge pages of 2048 KiB."]
+    assert (root / PAGES).read_text() == "0"
+    assert (root / "etc/tmpfiles.d/warmpool-one.conf").read_text().endswith(f"w /{PAGES} - - - - 400\n")
+
+
+def test_huge_pages_are_read_back(root):
+    with mock.patch.object(subjects.HugePages, "read", return_value=3):
+        assert settings(hugepages={"2Mi": 4})["reboot_reasons"] == ["The kernel granted 3 of 4 huge pages of 2048 KiB."]
+
+
+def test_a_run_that_fails_half_way_can_be_undone(root):
+    bare = snapshot(root)
+    with mock.patch.object(subjects.HugePages, "write", side_effect=OSError(22, "Invalid argument")):
+        assert settings(**EVERYTHING)["failed"]
+
+    settings(state="absent")
+
+    assert snapshot(root) == bare
+
+
+def test_an_image_build_leaves_the_running_kernel_alone(root):
+    result = settings(live=False, modules=[{"name": "kvm_amd"}], sysctls={"net.core.somaxconn": 1})
+
+    assert set(result["changes"]) == {"directories", "files"}
+    assert (root / "proc/sys/net/core/somaxconn").read_text() == "128"
+
+
+def test_notes_last_until_removal(root):
+    settings(notes={"packages": ["a"]})
+
+    assert [settings(**options)["notes"] for options in ({}, {"state": "absent"}, {})] == [{"packages": ["a"]}] * 2 + [
+        {}
+    ]
+
+
+def test_a_record_of_format_1_is_undone_and_a_damaged_one_reported(root):
+    record = root / "var/lib/warmpool/one.json"
+    record.parent.mkdir()
+    record.write_text("{")
+    assert f"{record} is damaged" in settings(state="absent")["msg"]
+
+    files = {"/var/lib/other": None, "/etc/theirs.conf": {"content": "first", "mode": "0640"}}
+    record.write_text(json.dumps({"format": 1, "files": files, "sysctls": {"net.core.somaxconn": "7"}}))
+    settings(state="absent")
+
+    assert os.listdir(root / "var/lib") == []
+    assert (root / "etc/theirs.conf").read_text() == "first"
+    assert (root / "proc/sys/net/core/somaxconn").read_text() == "7"
