@@ -21,7 +21,7 @@ test-vm: test-hosts-setup  ## Modules, udev, KVM and a reboot on an emulated mac
 	$(RUN) pytest tests/hosts -m vm
 
 test-hosts-setup: .venv/.test
-	tests/hosts/install mmdebstrap systemd-container apt-utils iproute2 socat openssh-client
+	tests/hosts/install mmdebstrap systemd-container apt-utils iproute2 socat openssh-client gpg gpg-agent rpm createrepo-c
 
 lint: .venv/.test  ## ruff, mypy and ansible-lint
 	$(RUN) ruff check
