@@ -19,6 +19,8 @@ LOOSE, TARBALL, TARBALL_ONLY, MISSING = "20260601", "20260817", "20260831", "202
 KATA_ARCHIVE = f"kata/4.1.0/kata-static-4.1.0-{'arm64' if os.uname().machine == 'aarch64' else 'amd64'}.tar.zst"
 
 SHIM = "containerd-shim-runsc-v1"
+SHIM_LOG = "/run/stand-in-shim.log"
+SHIM_PROGRAM = f'#!/bin/sh\necho "started: $*" >>{SHIM_LOG}\n'
 SERVER = """
 import http.server
 http.server.SimpleHTTPRequestHandler.error_message_format = '<?xml version="1.0"?><Error><Code>NoSuchKey</Code></Error>'
@@ -61,7 +63,7 @@ def serve(host):
 def _build(base, into):
     with tempfile.TemporaryDirectory() as unpacked:
         subprocess.run(["dpkg", "--extract", next(base.glob("srv/packages/runsc_*")), unpacked], check=True)
-        programs = {"runsc": Path(unpacked, "usr/bin/runsc").read_bytes(), SHIM: archives.script("shim").encode()}
+        programs = {"runsc": Path(unpacked, "usr/bin/runsc").read_bytes(), SHIM: SHIM_PROGRAM.encode()}
     releases = {
         LOOSE: programs,
         TARBALL: {"gvisor.tar.bz2": archives.archive({**programs, "gvisor-bin/old": archives.script("old")})},

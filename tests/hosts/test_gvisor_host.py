@@ -92,7 +92,7 @@ def test_a_kernel_without_lowerdir_plus_is_refused_before_any_change(host):
 
 @pytest.mark.parametrize(("driver", "listed"), [("550.90.07", True), ("550.90.12", False)])
 def test_nvproxy_needs_a_driver_that_runsc_lists(host, gvisor, driver, listed):
-    gpu = "<product_name>Tesla T4</product_name><uuid>GPU-1</uuid><fb_memory_usage><total>15360 MiB</total></fb_memory_usage>"
+    gpu = "<product_name>Tesla T4</product_name><fb_memory_usage><total>15360 MiB</total></fb_memory_usage>"
     report = f'<nvidia_smi_log><driver_version>{driver}</driver_version><gpu id="0:1">{gpu}</gpu></nvidia_smi_log>'
     host.write("/usr/bin/nvidia-smi", archives.script(report), "755")
 

@@ -1,0 +1,90 @@
+"""Make a container host a real node of the lab."""
+
+import json
+import subprocess
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ..lab.binaries import KUBERNETES, PACKAGES, conda_prefix
+
+IMAGE = "localhost/busybox:1"
+ADDRESS = "10.200.0.1"
+
+CONTAINERD = f"""version = 2
+
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = "{IMAGE}"
+  restrict_oom_score_adj = true
+  [plugins."io.containerd.grpc.v1.cri".cni]
+    bin_dir = "/usr/lib/cni"
+"""
+NETWORK = {
+    "cniVersion": "0.4.0",
+    "name": "pods",
+    "plugins": [{"type": "bridge", "isGateway": True, "ipam": {"type": "host-local", "subnet": "10.201.0.0/24"}}],
+}
+KUBELET = {
+    "apiVersion": "kubelet.config.k8s.io/v1beta1",
+    "kind": "KubeletConfiguration",
+    "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
+    "enableServer": False,
+    "failSwapOn": False,
+    "makeIPTablesUtilChains": False,
+    "resolvConf": "",
+    "imageGCHighThresholdPercent": 100,
+    "evictionHard": {"memory.available": "1Mi"},
+}
+
+# The kubelet exits unless it finds these values, and the real sysctls are this machine's.
+PREPARE = f"""
+for pair in kernel/panic=10 kernel/panic_on_oops=1 vm/overcommit_memory=1 vm/panic_on_oom=0 \\
+    kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
+    copy=$(mktemp -p /run)
+    echo "${{pair#*=}}" >"$copy"
+    mount --bind "$copy" "/proc/sys/${{pair%=*}}"
+done
+for hierarchy in $(findmnt -rn -t cgroup -o TARGET); do mount -o remount,bind,rw "$hierarchy"; done
+ln -s /dev/null /dev/kmsg
+ip link add node type veth peer name node-peer
+ip address add {ADDRESS}/24 dev node
+ip link set node up
+ip link set node-peer up
+"""
+MAKE_IMAGE = f"""
+cd "$(mktemp -d)"
+mkdir -p root/bin
+cp /usr/bin/busybox root/bin
+chroot root /bin/busybox --install -s /bin
+tar -cf layer.tar -C root .
+cat >config.json <<END
+{{"architecture": "$(dpkg --print-architecture)", "os": "linux", "config": {{"Cmd": ["/bin/sleep", "86400"]}},
+ "rootfs": {{"type": "layers", "diff_ids": ["sha256:$(sha256sum layer.tar | cut -c-64)"]}}}}
+END
+echo '[{{"Config": "config.json", "RepoTags": ["{IMAGE}"], "Layers": ["layer.tar"]}}]' >manifest.json
+tar -c manifest.json config.json layer.tar | ctr -n k8s.io images import -
+"""
+
+
+def join(host, lab):
+    """Start a kubelet on the host, which was started with cgroup_v2=False, and wait until its Node is ready."""
+    port = urlsplit(lab.server).port
+    # The host has no network. It finds the API server on its own loopback, through ssh.
+    forward = ["-O", "forward", "-R", f"{port}:127.0.0.1:{port}"]
+    subprocess.run(["ssh", "-F", host.ssh_config, *forward, host.name], check=True)
+
+    program = conda_prefix(f"kubernetes-{KUBERNETES}", PACKAGES) / "bin/kubelet"
+    host.write("/usr/bin/kubelet", program.read_bytes(), "755")
+    host.write("/srv/kubeconfig", Path(lab.kubeconfig).read_text(), "600")
+    host.write("/srv/kubelet", json.dumps(KUBELET))
+    host.write("/etc/cni/net.d/pods.conflist", json.dumps(NETWORK))
+    host.write("/etc/containerd/config.toml", CONTAINERD)
+    host.run(f"{PREPARE}systemctl restart containerd{MAKE_IMAGE}")
+    host.run(
+        f"systemd-run --unit=kubelet kubelet --config=/srv/kubelet --kubeconfig=/srv/kubeconfig --node-ip={ADDRESS}"
+    )
+
+    def ready():
+        conditions = lab.api.get("v1", "Node", host.name)["status"]["conditions"]
+        return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
+
+    lab.eventually(ready, f"the Node {host.name} to be ready", timeout=300)
