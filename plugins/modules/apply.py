@@ -43,6 +43,14 @@ options:
     description: Whether a change may remove or replace a pool's workers, which crashes the actors that run on them.
     type: bool
     default: true
+  create_namespaces:
+    description: Create the namespaces that objects are in, where neither the cluster nor the batch has them.
+    type: bool
+    default: false
+  keep_namespaces:
+    description: With O(state=absent), leave the batch's Namespaces, whose deletion would take all that is in them.
+    type: bool
+    default: false
   set:
     description: A name for this batch, unique in the cluster. Its objects get it as the label C(warmpool/set).
     type: str
@@ -122,6 +130,8 @@ OPTIONS: ArgSpec = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "on_immutable": {"type": "str", "choices": ["fail", "recreate", "store"], "default": "fail"},
     "allow_disruption": {"type": "bool", "default": True},
+    "create_namespaces": {"type": "bool", "default": False},
+    "keep_namespaces": {"type": "bool", "default": False},
     "set": {"type": "str"},
     "prune": {"type": "bool", "default": False},
     "pending_crds": {"type": "list", "elements": "str"},

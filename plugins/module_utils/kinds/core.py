@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..model import MASK, Api, Cause, Goal, Manifest, Readiness, Ref
+from ..model import MASK, Api, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ..text import listed
 from ..values import condition, dig, pick
 from ..world import Unreadable, World
 from . import builtin
@@ -55,6 +56,17 @@ class Conditional(Kind):
 
 class Definition(Conditional):
     rank = 0
+
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
+        """Deleting a CRD deletes all its objects, and for a pool its workers."""
+        if before and not after:
+            spec = before["spec"]
+            version = next(item["name"] for item in spec["versions"] if item["storage"])
+            names = spec["names"]
+            api = Api(spec["group"], version, names["kind"], names["plural"], spec["scope"] == "Namespaced")
+            if objects := world.list(api):
+                message = f"deleting it would delete {listed(map(Ref.of, objects))}"
+                yield Finding("", message, "delete those first if you mean to", reason="InUse")
 
 
 class Pod(Kind):

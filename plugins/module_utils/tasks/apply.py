@@ -7,6 +7,7 @@ from ..errors import Failure
 from ..model import Result
 from ..text import counted, listed
 from .ensure import Course, ensure
+from .namespaces import missing_namespaces, without_namespaces
 from .planning import batch_plan
 from .pruning import join_set, strays
 from .steps import NONE, Step
@@ -17,6 +18,10 @@ def run(task: Task) -> Result:
     if task.params.get("set"):
         intents = join_set(task, intents)
         intents += strays(task, planner.catalog, intents) if task.params["prune"] and not findings else []
+    if task.params["create_namespaces"]:
+        intents += missing_namespaces(task, planner.catalog, intents)
+    if task.params["keep_namespaces"]:
+        intents = without_namespaces(task, intents)
     course = ensure(task, planner, intents, findings)
     details: Result = {"resources": [_row(course, step) for step in course.steps]}
     if task.diff:

@@ -1,0 +1,46 @@
+"""The namespaces that a batch needs, and those that it must not take with it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ..cluster.live import LiveWorld
+from ..documents import Origin
+from ..entry import Task
+from ..kinds.builtin import NAMESPACE
+from ..kinds.registry import kind_for
+from ..kinds.rules.names import DNS_LABEL
+from ..model import Ref
+from ..world import Unreadable, World
+from .catalog import Catalog
+from .intents import Intent
+
+
+def missing_namespaces(task: Task, catalog: Catalog, intents: Sequence[Intent]) -> list[Intent]:
+    """Intents that create the namespaces which the batch writes into, and which neither it nor the cluster has."""
+    held = {intent.ref.name for intent in intents if intent.served.api == NAMESPACE}
+    used = {intent.ref.namespace for intent in intents if intent.ref.namespace and not intent.absent}
+    names = sorted(filter(DNS_LABEL.accepts, used - held))
+    with LiveWorld(task.client) as world:
+        missing = world.ask(lambda name: _is_missing(name, world), names)
+    return [_creation(task, catalog, name) for name, is_missing in zip(names, missing) if is_missing]
+
+
+def without_namespaces(task: Task, intents: Sequence[Intent]) -> list[Intent]:
+    kept = [intent for intent in intents if intent.absent and intent.served.api == NAMESPACE]
+    for intent in kept:
+        task.progress(f"{intent.ref} is kept, since it may hold more than these objects.")
+    return [intent for intent in intents if not any(intent is other for other in kept)]
+
+
+def _is_missing(name: str, world: World) -> bool:
+    with suppress(Unreadable):  # A user who is confined to a namespace may not ask, and has no need to.
+        return world.get(NAMESPACE, None, name) is None
+    return False
+
+
+def _creation(task: Task, catalog: Catalog, name: str) -> Intent:
+    manifest = {"apiVersion": NAMESPACE.api_version, "kind": NAMESPACE.kind, "metadata": {"name": name}}
+    served = catalog.discovery.served(NAMESPACE)
+    return Intent(Ref.of(manifest), kind_for(NAMESPACE), served, task.params, Origin(), manifest=manifest)
