@@ -36,6 +36,8 @@ class Kind:
     stores_frozen: ClassVar[bool] = False
     #: Options that `judge` finds in Goal.options.
     goal_options: ClassVar[tuple[str, ...]] = ()
+    #: Objects of one family with the same name and namespace are judged by the same replicas.
+    family: ClassVar[str] = ""
     #: How to get the kind's CRD.
     install_hint: ClassVar[str] = "install its CRD"
 
@@ -55,12 +57,16 @@ class Kind:
         """`manifest`, which is not changed, with MASK in place of every credential."""
         return manifest
 
-    def frozen(self, before: Manifest, after: Manifest) -> Iterable[Finding]:
+    def frozen(self, before: Manifest, after: Manifest, world: World) -> Iterable[Finding]:
         """The edits that cannot take effect on the existing object. Both sides are `comparable`."""
         return ()
 
     def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterable[Finding]:
         """Errors and warnings about creating (no `before`), changing or deleting (no `after`), before any write."""
+        return ()
+
+    def casualties(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        """The stored objects that the cluster deletes along with `obj`, and that a re-creation has to bring back."""
         return ()
 
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:

@@ -5,14 +5,20 @@ from __future__ import annotations
 from ..model import Api
 from . import core
 from .base import Kind, Recipe
+from .fluid import kinds as fluid
+from .fluid.recipes import DatasetRecipe, RuntimeRecipe
+from .nvidia import domain
 from .substrate import pool, pool_recipe, sandbox_config
 
-KINDS: tuple[Kind, ...] = (*core.KINDS, pool.KIND, sandbox_config.KIND)
+KINDS: tuple[Kind, ...] = (*core.KINDS, pool.KIND, sandbox_config.KIND, *fluid.KINDS, *domain.KINDS)
 
 #: By the name of the option that lists their objects; see options.OPTION_LISTS.
 RECIPES: dict[str, Recipe] = {
     "sandbox_configs": sandbox_config.RECIPE,
     "pools": pool_recipe.RECIPE,
+    "datasets": DatasetRecipe(),
+    "runtimes": RuntimeRecipe(),
+    "compute_domains": domain.DomainRecipe(),
 }
 
 _BY_IDENTITY = {(kind.api.group, kind.api.kind): kind for kind in KINDS}

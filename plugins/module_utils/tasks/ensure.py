@@ -15,6 +15,7 @@ from .guards import advise
 from .intents import Intent
 from .planning import Planner
 from .steps import NONE, UPDATE, Step
+from .targets import share_minimums
 from .waiting import WaitFailed, checked_timeout, wait_for
 from .writing import Writer, target_of
 
@@ -104,6 +105,7 @@ def _observe(task: Task, steps: Sequence[Step], glance: bool) -> None:
     if not (glance or task.params["wait"]):
         return
     targets = [target_of(step, task, "absent" if step.intent.absent else "ready") for step in steps]
+    share_minimums(targets)
     try:
         _take(steps, wait_for(task, targets) if waits else look(task.client, targets))
     except WaitFailed as failure:

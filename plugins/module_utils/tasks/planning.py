@@ -16,6 +16,7 @@ from ..kinds.builtin import NAMESPACE
 from ..kinds.rules.metadata import check_metadata
 from ..model import WARNING, Finding, Manifest
 from ..values import is_terminating
+from .casualties import include_casualties
 from .catalog import Catalog
 from .guards import review
 from .intents import Intent, batch_intents, is_crd, manifests_of
@@ -44,6 +45,7 @@ class Planner:
             step.intent.ref.name for step in steps if step.action == CREATE and step.intent.served.api == NAMESPACE
         }
         self._rehearse([step for step in steps if step.action != NONE])
+        include_casualties(self._client, steps)
         review(self._client, steps)
         return steps
 
@@ -146,7 +148,9 @@ class Planner:
             step.action, step.after = NONE, step.before
             return
         kind, policy = step.intent.kind, step.intent.params.get("on_immutable")
-        frozen = list(kind.frozen(before, after)) or [item for item in refusals if item.reason == "Immutable"]
+        with LiveWorld(self._client) as world:
+            (frozen,) = world.ask(lambda old: list(kind.frozen(old, after, world)), [before])
+        frozen = frozen or [item for item in refusals if item.reason == "Immutable"]
         if frozen and policy == "recreate":
             step.action = RECREATE
             if not self.catalog.is_coming(step.intent.served.api):

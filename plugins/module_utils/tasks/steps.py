@@ -27,6 +27,8 @@ class Step:
     action: str = NONE
     findings: list[Finding] = field(default_factory=list)
     disruption: Disruption | None = None
+    #: Stored objects outside the plan that a re-creation destroys, and so creates again as they were.
+    casualties: list[Manifest] = field(default_factory=list)
     readiness: Readiness = NOT_LOOKED_AT
     #: Whether the write has happened. None if its answer never came.
     written: bool | None = False

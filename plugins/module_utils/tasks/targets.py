@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..cluster.wait import Member
 from ..errors import Failure
@@ -89,6 +89,15 @@ def terminating(obj: Manifest, permanent: bool = False) -> Cause:
     hint = "wait until it is gone; if it stays, check that the finalizer's controller runs" if finalizers else ""
     patience = 0 if permanent else PATIENCE
     return Cause("Terminating", str(Ref.of(obj)), message, hint, permanent=permanent, patience=patience)
+
+
+def share_minimums(targets: Sequence[Target]) -> None:
+    """The min_ready of a Runtime would mean nothing if its Dataset, in the same wait, still asked for all workers."""
+    related = [((item.kind.family, item.namespace, item.name), item) for item in targets if item.kind.family]
+    minimums = {key: target.goal.min_ready for key, target in related if target.goal.min_ready is not None}
+    for key, target in related:
+        if target.goal.min_ready is None:
+            target.goal = replace(target.goal, min_ready=minimums.get(key))
 
 
 def goal_of(kind: Kind, params: Params) -> Goal:

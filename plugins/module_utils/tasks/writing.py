@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from typing import Callable
 
@@ -11,6 +12,9 @@ from ..cluster.api_errors import ApiError
 from ..cluster.refusals import explain
 from ..entry import Task
 from ..errors import Failure, refuse_errors
+from ..model import Ref
+from ..text import listed
+from .casualties import restore
 from .planning import CONFLICT_TRIES, Planner
 from .steps import CREATE, DELETE, NONE, RECREATE, UPDATE, Step
 from .targets import Target, goal_of
@@ -31,10 +35,19 @@ class Writer:
         recreated = [step for step in steps if step.action == RECREATE]
         self._in_order(self._delete, recreated, reverse=True)
         if recreated:
-            timeout = max(LEAST_DELETION_TIMEOUT, self._task.params["wait_timeout"])
-            wait_for(self._task, [target_of(step, self._task, "absent") for step in recreated], timeout)
+            self._await_deletion(recreated)
+            self._client.each(partial(restore, self._client), [obj for step in recreated for obj in step.casualties])
         self._in_order(self._store, [step for step in steps if step.action in (CREATE, UPDATE, RECREATE)])
         self._in_order(self._delete, [step for step in steps if step.action == DELETE], reverse=True)
+
+    def _await_deletion(self, steps: Sequence[Step]) -> None:
+        timeout = max(LEAST_DELETION_TIMEOUT, self._task.params["wait_timeout"])
+        try:
+            wait_for(self._task, [target_of(step, self._task, "absent") for step in steps], timeout)
+        except Failure as failure:
+            refs = [ref for step in steps for ref in (step.intent.ref, *map(Ref.of, step.casualties))]
+            advice = f"Once the deletion has ended, create {listed(refs)} again."
+            raise Failure(failure.reason, f"{failure.msg}\n{advice}", **failure.result) from failure
 
     def _in_order(self, work: Callable[[Step], None], steps: Sequence[Step], reverse: bool = False) -> None:
         for group in _by_rank(steps, reverse):

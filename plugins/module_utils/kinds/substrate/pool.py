@@ -38,7 +38,7 @@ class WorkerPool(Kind):
         rest = {key: value for key, value in manifest["spec"].items() if key != "template"}
         return {**manifest, "spec": {**rest, "template": fields} if fields else rest}
 
-    def frozen(self, before: Manifest, after: Manifest) -> Iterator[Finding]:
+    def frozen(self, before: Manifest, after: Manifest, world: World) -> Iterator[Finding]:
         old, new = spec.sandbox_class(before), spec.sandbox_class(after)
         if spec.lists_classes(before) and old != new:
             yield Finding("spec.sandboxClasses[0].name", f"the sandbox class cannot change from {old} to {new}")

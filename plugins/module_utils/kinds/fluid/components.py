@@ -1,0 +1,169 @@
+"""How many pods a Runtime's masters, workers and fuse have. Workloads are believed over its own, older, status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...model import Goal, Manifest, Ref
+from ...quantity import parse_quantity
+from ...text import counted
+from ...values import controller_of, dig, is_terminating
+from ...world import Unreadable, World
+from ..pods import warnings_about
+from .engines import CACHE, JINDO, JUICEFS, MASTER, WORKER, Engine, template_of
+
+_NOUNS = {"fuse": "fuse pod", "client": "client pod"}
+
+
+class Component(NamedTuple):
+    role: str
+    ref: Ref  #: Of its workload.
+    desired: int
+    ready: int = 0  #: Only pods that run the current spec.
+    total: int = 0
+    #: None where the numbers are from the Runtime's status, and where the workload is missing.
+    workload: Manifest | None = None
+    missing: bool = False
+    #: What the controller has yet to pass on to the workload, such as "replicas".
+    behind: str = ""
+    #: Pods that keep an older spec until somebody deletes them.
+    outdated: int = 0
+
+    def passes(self, goal: Goal) -> bool:
+        if self.missing:
+            return False
+        if self.role == WORKER and goal.min_ready is not None:
+            return self.ready >= goal.needed(self.desired)
+        return not self.behind and self.ready == self.total == self.desired
+
+    def __str__(self) -> str:
+        noun = _NOUNS.get(self.role, self.role)
+        if self.missing:
+            return f"{self.ref.kind} {self.ref.name} does not exist"
+        if self.total > self.desired:
+            return f"{counted(self.total, noun)} running and {self.desired} wanted"
+        if not self.desired:
+            return f"no {noun}s wanted"
+        older = f" ({self.outdated} with an older spec until deleted)" if self.outdated else ""
+        return f"{self.ready} of {counted(self.desired, noun)} ready{older}"
+
+
+def components(runtime: Manifest, engine: Engine, world: World) -> list[Component]:
+    found = [_component(runtime, engine, role, world) for role in _roles(runtime, engine, world)]
+    sets = [item for item in found if item.ref.kind == engine.stateful_set.kind]
+    if engine is CACHE and runtime.get("status") and all(item.missing for item in sets):
+        # A kind that the cluster does not serve looks the same as a deletion; only the latter gets a complaint.
+        complaints = " ".join(event.get("message", "") for event in warnings(runtime, world))
+        unseen = [item for item in sets if f'"{item.ref.name}" not found' not in complaints]
+        return [reported(runtime, engine, item.role) if item in unseen else item for item in found]
+    return found
+
+
+def reported(runtime: Manifest, engine: Engine, role: str) -> Component:
+    """By the counters of the Runtime's status. Its phases say Ready for too much."""
+    if engine is CACHE:
+        status, keys = dig(runtime, "status", role), ["desiredReplicas", "currentReplicas", "readyReplicas"]
+    else:
+        status = runtime.get("status")
+        keys = [f"desired{role.title()}NumberScheduled", f"current{role.title()}NumberScheduled", f"{role}NumberReady"]
+    told, total, ready = (dig(status, key, default=0) for key in keys)
+    desired = _desired(runtime, engine, role, told)
+    behind = "replicas" if told != desired else ""
+    return Component(role, _ref(runtime, engine, role), desired, ready, total, behind=behind)
+
+
+def warnings(obj: Manifest, world: World) -> list[Manifest]:
+    """Events only explain a verdict, so the right to read them is not needed."""
+    with suppress(Unreadable):
+        return warnings_about(obj, world)
+    return []
+
+
+def _roles(runtime: Manifest, engine: Engine, world: World) -> list[str]:
+    roles = engine.enabled_roles(runtime)
+    if engine is not CACHE:
+        return roles
+    if runtime_class := template_of(runtime, world):
+        return [role for role in roles if dig(runtime_class, "topology", role) is not None]
+    return [role for role in roles if dig(runtime, "status", role, "phase")]
+
+
+def _ref(runtime: Manifest, engine: Engine, role: str) -> Ref:
+    metadata = runtime["metadata"]
+    return Ref(engine.workload_api(role).kind, metadata["namespace"], engine.workload_name(metadata["name"], role))
+
+
+def _desired(runtime: Manifest, engine: Engine, role: str, told: int) -> int:
+    """`told` is the number that the workload was given."""
+    if role == WORKER:
+        return engine.workers(runtime)
+    if role == MASTER:  # Only Cache changes their number after setup.
+        return int(dig(runtime, "spec", MASTER, "replicas", default=1)) if engine is CACHE else max(told, 1)
+    return told
+
+
+def _component(runtime: Manifest, engine: Engine, role: str, world: World) -> Component:
+    ref = _ref(runtime, engine, role)
+    try:
+        workload = world.get(engine.workload_api(role), ref.namespace, ref.name)
+    except Unreadable:
+        return reported(runtime, engine, role)
+    if workload is None or is_terminating(workload) or _is_left_over(workload, runtime):
+        return Component(role, ref, _desired(runtime, engine, role, 0), missing=True)
+    status = workload.get("status", {})
+    if role == engine.roles[-1]:
+        desired, ready = status.get("desiredNumberScheduled", 0), status.get("numberReady", 0)
+        return Component(role, ref, desired, min(ready, desired), desired, workload)
+
+    told = dig(workload, "spec", "replicas", default=1)
+    desired = _desired(runtime, engine, role, told)
+    total, ready, updated = (status.get(key, 0) for key in ("replicas", "readyReplicas", "updatedReplicas"))
+    unsent = next(_unsent(runtime, engine, role, workload), "")
+    behind = unsent or ("replicas" if told != desired else "")
+    if unsent or status.get("observedGeneration", 0) < workload["metadata"].get("generation", 0):
+        return Component(role, ref, desired, 0, total, workload, behind=behind)
+    if dig(workload, "spec", "updateStrategy", "type") == "OnDelete":
+        return Component(role, ref, desired, ready, total, workload, behind=behind, outdated=total - updated)
+    # The ready pods may be the old ones.
+    return Component(role, ref, desired, max(0, ready - (total - updated)), total, workload, behind=behind)
+
+
+def _is_left_over(workload: Manifest, runtime: Manifest) -> bool:
+    """From an earlier Runtime of the same name. GooseFS's workloads have no owner."""
+    owner = controller_of(workload)
+    return bool(owner) and owner.get("kind") == runtime["kind"] and owner.get("uid") != runtime["metadata"]["uid"]
+
+
+def _unsent(runtime: Manifest, engine: Engine, role: str, workload: Manifest) -> Iterator[str]:
+    """Edits that Fluid passes on, and that the pod template lacks so far. No Runtime has an observedGeneration."""
+    if engine not in (JINDO, JUICEFS, CACHE):
+        return
+    part = dig(runtime, "spec", role, default={})
+    pod = dig(workload, "spec", "template", "spec", default={})
+    container = dig(pod, "containers", 0, default={})
+    if "resources" in container and not _has_resources(container["resources"], part):
+        yield "resources"
+    version = dig(runtime, "spec", "juicefsVersion") or part.get("runtimeVersion") or {}
+    image, tag, running = version.get("image"), version.get("imageTag"), container.get("image", "")
+    if engine is CACHE and not (image and tag):
+        return
+    if (image and not running.startswith(image)) or (tag and not running.endswith(f":{tag}")):
+        yield "image"
+    if engine is JUICEFS:
+        values = {item["name"]: item.get("value", "") for item in container.get("env", ())}
+        if any(values.get(item["name"]) != item.get("value", "") for item in part.get("env", ())):
+            yield "env"
+        if not part.get("nodeSelector", {}).items() <= pod.get("nodeSelector", {}).items():
+            yield "nodeSelector"
+
+
+def _has_resources(given: Manifest, part: Manifest) -> bool:
+    grows = dig(part, "tieredStore", "levels")  # Cache adds a tier's size to the memory.
+    return all(
+        parse_quantity(dig(given, section, name)) == parse_quantity(amount)
+        for section in ("requests", "limits")
+        for name, amount in dig(part, "resources", section, default={}).items()
+        if not (grows and name == "memory")
+    )

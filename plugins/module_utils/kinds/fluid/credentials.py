@@ -1,0 +1,129 @@
+"""Finds and masks credentials. Engines name them freely, so every value that could be one is treated as one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from ...model import MASK, WARNING, Finding, Manifest
+from ...redact import Redactor
+from ...values import dig
+from ..rules.fields import child, mapping
+
+#: Fields that hold free-form text, at any depth.
+_FREE_FORM = frozenset(
+    ("options", "sharedOptions", "properties", "env", "args", "command", "jvmOptions", "configs", "data")
+) | {"httpHeaders", "volumeAttributes"}
+#: Mappings in which one of the words above is only a key that the user chose.
+_LABELS = ("labels", "annotations", "nodeSelector", "matchLabels")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]{0,30}://)(\S+)")
+_SECRET_WORD = r"secret|passw|token|credential|metaurl|(?:access|account|api|private)[-_.]?key"
+_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|^[as]k$", re.IGNORECASE)
+_ASSIGNMENT = re.compile(rf"""((?:{_SECRET_WORD})[\w.-]{{0,80}}=)("[^"]*"|'[^']*'|[^\s\]]+)""", re.IGNORECASE)
+
+
+def mask(manifest: Manifest) -> Manifest:
+    masked = {key: value if key == "metadata" else _masked(value, key) for key, value in manifest.items()}
+    if dig(manifest, "metadata", "annotations", _LAST_APPLIED):
+        annotations = {**manifest["metadata"]["annotations"], _LAST_APPLIED: MASK}
+        masked["metadata"] = {**manifest["metadata"], "annotations": annotations}
+    conditions = dig(masked, "status", "conditions")
+    if manifest.get("kind") == "Dataset" and isinstance(conditions, list):
+        # These quote failed commands, with options of the Runtime that cannot be recognised from the Dataset alone.
+        for condition in map(mapping, conditions):
+            if condition.get("reason") != "DatasetReady":
+                condition.pop("message", None)
+    return masked
+
+
+def scrubbed(text: str, *objects: Manifest | None) -> str:
+    """What a controller or a kubelet said, without the credentials of `objects` and whatever looks like one."""
+    secrets = Redactor()
+    for obj in filter(None, objects):
+        secrets.add_masked(obj, mask(obj))
+        secrets.add(*_parts(obj))
+    return _ASSIGNMENT.sub(rf"\1{MASK}", _without_url_secrets(secrets.text(text)))
+
+
+def check_options(options: Any, path: str, better: str) -> Iterator[Finding]:
+    for name, value in mapping(options).items():
+        if value and _SECRET_NAME.search(str(name)):
+            yield _in_clear(child(path, str(name)), "looks like a credential", better)
+
+
+def check_address(address: Any, path: str) -> Iterator[Finding]:
+    if isinstance(address, str):
+        user, query = _url_secrets(address.partition("://")[2])
+        if ":" in user or _SECRET_NAME.search(query) or "signature=" in query.lower():
+            yield _in_clear(path, "holds a credential", "encryptOptions")
+
+
+def _in_clear(path: str, what: str, better: str) -> Finding:
+    message = f"{what}, which Fluid copies in clear text into its status and into ConfigMaps"
+    return Finding(path, message, f"keep it in a Secret, and name that in {better}", WARNING)
+
+
+def _masked(value: Any, key: str) -> Any:
+    if key in _FREE_FORM and not (key == "data" and set(mapping(value)) & {"pin", "replicas"}):  # Alluxio's `data`.
+        return _hidden(value)
+    if isinstance(value, dict):
+        return {name: _masked(item, "" if key in _LABELS else name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, "") for item in value]
+    if not isinstance(value, str):
+        return value
+    if key in ("mountPoint", "uri"):  # One address, whose password may hold anything.
+        scheme, separator, rest = value.partition("://")
+        return scheme + separator + _masked_address(rest) if separator else _masked_address(value)
+    return _without_url_secrets(value)
+
+
+def _hidden(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_hidden_entry(item) if isinstance(item, dict) else _hidden(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _hidden(item) for name, item in value.items()}
+    return value if value in (None, "", "true", "false") or isinstance(value, bool) else MASK
+
+
+def _hidden_entry(entry: Manifest) -> Manifest:
+    """An environment variable or a header keeps its name, and the name of the Secret that it comes from."""
+    return {key: item if key in ("name", "valueFrom") else _hidden(item) for key, item in entry.items()}
+
+
+def _without_url_secrets(text: str) -> str:
+    return _URL.sub(lambda url: url[1] + _masked_address(url[2]), text) if "://" in text else text
+
+
+def _masked_address(address: str) -> str:
+    """`address` is a URL without its scheme. Passwords are often not escaped, so they may hold "/", "?" and "@"."""
+    user, at, rest = address.rpartition("@")
+    if "?" in user:
+        return MASK
+    place, question_mark, _ = rest.partition("?")
+    return (f"{MASK}@" if at else "") + place + (f"?{MASK}" if question_mark else "")
+
+
+def _url_secrets(address: str) -> tuple[str, str]:
+    """The user information and the query."""
+    return address.rpartition("@")[0], address.partition("?")[2]
+
+
+def _parts(value: Any, free_form: bool = False) -> Iterator[str]:
+    """Pieces of credentials that an error may quote alone: the password of a URL, the value of --key=value."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _parts(item, free_form or key in _FREE_FORM)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _parts(item, free_form)
+    elif isinstance(value, str):
+        user, query = _url_secrets(value.partition("://")[2])
+        assignments = [*query.split("&"), *(value.split() if free_form else ())]
+        for part in (user, user.partition(":")[2], *(item.partition("=")[2] for item in assignments)):
+            if part not in ("true", "false"):
+                yield from (part, unquote(part))

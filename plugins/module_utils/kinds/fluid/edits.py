@@ -1,0 +1,86 @@
+"""Which edits Fluid would store and ignore: once a Runtime is set up, most of its spec is never read again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ...model import Finding, Manifest
+from ...values import dig
+from ...world import Unreadable, World
+from ..rules.fields import mapping
+from .checks import mount_path
+from .engines import ALLUXIO, DATASET, GOOSEFS, THIN, Engine, bound_engine, engine_of, namesake, runtime_of
+from .rewriting import TEXT_MAPS
+
+_DATASET_DEFAULTS = {"placement": "Exclusive", "accessModes": ["ReadOnlyMany"]}
+#: These become volumes of the pods.
+_NATIVE_SCHEMES = ("pvc://", "local://")
+
+
+def frozen_in_runtime(before: Manifest, after: Manifest, engine: Engine, world: World) -> Iterator[Finding]:
+    live = tuple(f"spec.{field}." for field in engine.live)
+    ignored = [path for path in _edited(before["spec"], after["spec"], "spec") if not f"{path}.".startswith(live)]
+    if ignored and _is_set_up(namesake(engine.api, before, world), world):
+        yield from (_ignored(path, engine) for path in ignored)
+
+
+def frozen_in_dataset(before: Manifest, after: Manifest, world: World) -> Iterator[Finding]:
+    old, new = ({**_DATASET_DEFAULTS, **mapping(side["spec"])} for side in (before, after))
+    edited = list(_edited(old, new, "spec"))
+    engine = _serving_engine(namesake(DATASET, before, world), world) if edited else None
+    for path in edited:
+        if engine and not (path == "spec.mounts" and _follows_mounts(engine, old.get("mounts"), new.get("mounts"))):
+            yield _ignored(path, engine)
+
+
+def _ignored(path: str, engine: Engine) -> Finding:
+    hint = (
+        "set on_immutable: recreate to delete the object and create it again, which empties the cache, "
+        "or on_immutable: store to write the edit anyway"
+    )
+    return Finding(path, f"Fluid would store this edit, and the {engine.kind}'s pods would never get it", hint)
+
+
+def _edited(before: Any, after: Any, path: str) -> Iterator[str]:
+    """The fields that differ, named in full even where one side lacks their parent."""
+    if before == after:
+        return
+    records = all(side is None or isinstance(side, dict) for side in (before, after))
+    if not records or path.rpartition(".")[2] in TEXT_MAPS:
+        yield path
+        return
+    for key in {**(before or {}), **(after or {})}:
+        yield from _edited(dig(before, key), dig(after, key), f"{path}.{key}")
+
+
+def _is_set_up(runtime: Manifest | None, world: World) -> bool:
+    """Until then Fluid reads the spec anew at each try, so that a wrong profile or tier can be put right."""
+    if runtime is None or runtime.get("status"):
+        return runtime is not None
+    engine, metadata = engine_of(runtime), runtime["metadata"]
+    if engine is THIN and dig(runtime, "spec", "worker", "enabled"):
+        return False  # Its chart is installed, and removing the flag is all that it takes.
+    role = engine.roles[-1]
+    with suppress(Unreadable):  # The chart is installed a moment before the first status is written.
+        name = engine.workload_name(metadata["name"], role)
+        return world.get(engine.workload_api(role), metadata["namespace"], name) is not None
+    return False
+
+
+def _serving_engine(dataset: Manifest | None, world: World) -> Engine | None:
+    if dataset is None or bound_engine(dataset):
+        return bound_engine(dataset)
+    runtime = runtime_of(dataset, world)
+    return engine_of(runtime) if runtime and _is_set_up(runtime, world) else None
+
+
+def _follows_mounts(engine: Engine, before: Any, after: Any) -> bool:
+    old, new = ({mount_path(mapping(mount)): mapping(mount) for mount in side or ()} for side in (before, after))
+    touched = [mounts[path] for mounts in (old, new) for path in mounts if old.get(path) != new.get(path)]
+    if any(str(mount.get("mountPoint")).startswith((*_NATIVE_SCHEMES, "dataset://")) for mount in touched):
+        return False
+    if engine in (ALLUXIO, GOOSEFS):  # They compare mounts by path alone.
+        return all(old[path] == new[path] for path in old.keys() & new.keys())
+    return engine is THIN or not touched

@@ -1,0 +1,147 @@
+"""Fluid's kinds, as the collection sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ...model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...values import dig, is_terminating
+from ...world import Unreadable, World
+from ..base import Kind
+from . import checks, credentials, deletion, edits, readiness, rewriting, stalls
+from .engines import (
+    CACHE,
+    DATASET,
+    ENGINES,
+    MASTER,
+    PROFILE,
+    RUNTIME_CLASS,
+    WORKER,
+    Engine,
+    claim_of,
+    namesake,
+    origin_of,
+    runtime_of,
+    runtimes_named,
+)
+
+
+class FluidKind(Kind):
+    """Also all there is to say about a profile or a class, which Runtimes refer to."""
+
+    rank = 20
+    install_hint = "install Fluid, or its CRDs alone with the module warmpool.k8s.crd and components: [fluid]"
+
+    def mask(self, manifest: Manifest) -> Manifest:
+        return credentials.mask(manifest)
+
+
+class PairedKind(FluidKind):
+    """A Dataset or a Runtime."""
+
+    judged = True
+    stores_frozen = True
+    family = "fluid"
+
+    def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterable[Cause]:
+        return deletion.remains(ref, obj, world)
+
+
+class Runtime(PairedKind):
+    rank = 40
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine.api)
+        self.engine = engine
+
+    def check(self, manifest: Manifest) -> Iterable[Finding]:
+        return checks.check_runtime(manifest, self.engine)
+
+    def comparable(self, manifest: Manifest) -> Manifest:
+        return rewriting.comparable(manifest, self.engine)
+
+    def frozen(self, before: Manifest, after: Manifest, world: World) -> Iterable[Finding]:
+        return edits.frozen_in_runtime(before, after, self.engine, world)
+
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
+        if before and after is None:
+            yield from deletion.guard_runtime_deletion(before, self.engine, world)
+        elif after and before is None:
+            yield from self._guard_replicas(after)
+            with suppress(Unreadable):
+                yield from self._guard_name(after, world)
+
+    def advise(self, obj: Manifest, world: World) -> Iterator[Finding]:
+        if obj.get("status"):
+            return
+        dataset = namesake(DATASET, obj, world)
+        if dataset is None:
+            hint = "Fluid does nothing until you create it"
+            yield Finding("", "there is no Dataset with its name and namespace", hint, WARNING)
+        else:
+            for finding in checks.check_pair(dataset, self.engine):
+                yield replace(finding, object=str(Ref.of(dataset)))
+        yield from map(_as_warning, stalls.template_causes(obj, self.engine, world))
+        yield from map(_as_warning, stalls.foreign_claim(claim_of(Ref.of(obj), world)))
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        return readiness.judge_runtime(obj, self.engine, world, goal)
+
+    def _guard_replicas(self, runtime: Manifest) -> Iterator[Finding]:
+        roles = self.engine.enabled_roles(runtime)
+        if self.engine is CACHE:
+            for role in (MASTER, WORKER):
+                if role in roles and dig(runtime, "spec", role, "replicas") == 0:
+                    hint = f"set spec.{role}.disabled, or scale to 0 once the Runtime is ready"
+                    yield Finding(f"spec.{role}.replicas", "Fluid turns 0 into 1 when it takes up a CacheRuntime", hint)
+        elif WORKER in roles and dig(runtime, "spec", "replicas") is None:
+            message = "is not set, so Fluid starts no workers, and nothing is cached"
+            yield Finding("spec.replicas", message, "set replicas; 0 says that you mean it", WARNING)
+
+    def _guard_name(self, runtime: Manifest, world: World) -> Iterator[Finding]:
+        dataset = namesake(DATASET, runtime, world)
+        if dataset and is_terminating(dataset):
+            message = "its Dataset is being deleted, and would take it along"
+            yield Finding("", message, "wait until the Dataset is gone", reason="Terminating")
+        elif origin_of(dataset):
+            message = "its Dataset refers to another Dataset, so Fluid creates the Runtime itself"
+            yield Finding("metadata.name", message, "leave this Runtime out")
+        for other in runtimes_named(Ref.of(runtime), world):
+            if other["kind"] != self.api.kind:
+                message = f"a {other['kind']} has this name, and Fluid sets up only one Runtime for a Dataset"
+                yield Finding("metadata.name", message, "delete that Runtime first and wait, or choose another name")
+
+
+class Dataset(PairedKind):
+    rank = 45
+
+    def check(self, manifest: Manifest) -> Iterable[Finding]:
+        return checks.check_dataset(manifest)
+
+    def comparable(self, manifest: Manifest) -> Manifest:
+        return rewriting.comparable(manifest)
+
+    def frozen(self, before: Manifest, after: Manifest, world: World) -> Iterable[Finding]:
+        return edits.frozen_in_dataset(before, after, world)
+
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
+        if before and after is None:
+            yield from deletion.guard_deletion(Ref.of(before), before, world)
+
+    def casualties(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        runtime = None if origin_of(obj) else runtime_of(obj, world)  # Fluid makes a reference's Runtime by itself.
+        return [runtime] if runtime and deletion.is_owned(runtime) and not is_terminating(runtime) else []
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        return readiness.judge_dataset(obj, world, goal)
+
+
+def _as_warning(cause: Cause) -> Finding:
+    return Finding("", cause.message, cause.hint, WARNING, object=cause.object)
+
+
+DATASET_KIND = Dataset(DATASET)
+RUNTIME_KINDS = {name: Runtime(engine) for name, engine in ENGINES.items()}
+KINDS = (FluidKind(PROFILE), FluidKind(RUNTIME_CLASS), *RUNTIME_KINDS.values(), DATASET_KIND)

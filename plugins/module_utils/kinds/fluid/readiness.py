@@ -1,0 +1,173 @@
+"""The verdict on a Runtime and its Dataset: bound to each other, with all pods ready, and with Fluid's own claim."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ...model import READY, Cause, Goal, Manifest, Readiness, Ref, grouped
+from ...text import listed
+from ...values import dig, is_terminating
+from ...world import Unreadable, World
+from ..rules.names import DNS_1035_LABEL
+from . import stalls
+from .components import Component, components, reported
+from .credentials import scrubbed
+from .engines import (
+    DATASET,
+    FUSE,
+    MASTER,
+    THIN,
+    WORKER,
+    Engine,
+    bound_engine,
+    claim_of,
+    engine_of,
+    namesake,
+    origin_of,
+    runtime_of,
+    template_of,
+)
+
+
+def judge_runtime(runtime: Manifest, engine: Engine, world: World, goal: Goal) -> Readiness:
+    dataset = namesake(DATASET, runtime, world)
+    verdict = _judge(runtime, engine, dataset, world, goal)
+    if not verdict.causes:
+        return verdict
+    quoted = [runtime, dataset, template_of(runtime, world)]
+    causes = (replace(cause, message=_one_line(scrubbed(cause.message, *quoted))) for cause in verdict.causes)
+    return replace(verdict, causes=grouped(causes))
+
+
+def judge_dataset(dataset: Manifest, world: World, goal: Goal) -> Readiness:
+    """It stays Bound when its last worker is gone, so it is as ready as its Runtime."""
+    ref = Ref.of(dataset)
+    runtime = runtime_of(dataset, world)
+    if runtime and not is_terminating(runtime):
+        return judge_runtime(runtime, engine_of(runtime), world, goal)
+    if runtime:
+        message, hint = "it is being deleted", "wait until it is gone, then create it again"
+        cause = Cause("RuntimeTerminating", str(Ref.of(runtime)), message, hint)
+        return Readiness.not_ready("its Runtime is being deleted", causes=[cause])
+    causes = [
+        Cause("InvalidSpec", str(ref), f"{finding.path}: {finding.message}", finding.hint, permanent=True)
+        for finding in DNS_1035_LABEL.check(ref.name, "metadata.name")
+    ]
+    if not origin_of(dataset):
+        message, hint = "no Runtime has its name and namespace", "create one, and wait after that"
+        causes.append(Cause("NoRuntime", str(ref), message, hint, patience=stalls.ARRIVAL_PATIENCE))
+    causes += _origin_causes(dataset, world)
+    if not dataset.get("status") and not any(cause.permanent for cause in causes):
+        causes.append(stalls.no_controller(dataset))
+    return Readiness.not_ready("no Runtime serves it", causes=causes)
+
+
+def _judge(runtime: Manifest, engine: Engine, dataset: Manifest | None, world: World, goal: Goal) -> Readiness:
+    ref = Ref.of(runtime)
+    workers = engine.workers(runtime) if WORKER in engine.enabled_roles(runtime) else 0
+    if dataset is None:
+        cause = Cause(
+            "NoDataset",
+            str(ref),
+            f"there is no Dataset {ref.namespace}/{ref.name}",
+            "create a Dataset with the Runtime's name and namespace",
+            patience=stalls.ARRIVAL_PATIENCE,
+        )
+        return Readiness.not_ready(
+            "it has no Dataset", 0, workers, [cause, *stalls.spec_causes(runtime, engine, world)]
+        )
+    if obstacle := _obstacle(dataset, engine):
+        return Readiness.not_ready(obstacle.message, 0, workers, [obstacle])
+
+    claim = claim_of(ref, world)
+    parts = _reference_parts(runtime, world) if origin_of(dataset) else components(runtime, engine, world)
+    short = [part for part in parts if not part.passes(goal)]
+    counts = next(((min(part.ready, part.desired), part.desired) for part in parts if part.role == WORKER), (0, 0))
+    causes = [*stalls.foreign_claim(claim), *_unreachable(ref, parts, goal)]
+    causes += [cause for part in short for cause in stalls.component_causes(part, runtime, dataset, world)]
+    phase = dig(dataset, "status", "phase")
+    if phase != "Bound" or not bound_engine(dataset) or not runtime.get("status"):
+        causes = [cause for cause in causes if cause.reason not in ("WorkloadMissing", "NotReconciled")]
+        hopeless = [] if bound_engine(dataset) else list(stalls.spec_causes(runtime, engine, world))
+        hopeless += _origin_causes(dataset, world)
+        causes += hopeless or stalls.setup_causes(runtime, dataset, parts, world)
+        return Readiness.not_ready(_unbound(phase, [part for part in short if not part.missing]), *counts, causes)
+    if short:
+        if claim is None:
+            causes += stalls.claim_causes(claim, runtime, dataset, world)
+        return Readiness.not_ready(listed(short), *counts, causes)
+    causes += stalls.claim_causes(claim, runtime, dataset, world)
+    if causes or dig(claim, "status", "phase") != "Bound":
+        state = "missing" if claim is None else "not usable" if causes else "not Bound yet"
+        return Readiness.not_ready(f"the claim is {state}", *counts, causes)
+    return _through_origin(dataset, world, goal) or Readiness.proven(_summary(parts), *counts)
+
+
+def _obstacle(dataset: Manifest, engine: Engine) -> Cause | None:
+    name, serving = str(Ref.of(dataset)), bound_engine(dataset)
+    if is_terminating(dataset):
+        hint = "wait until both are gone, then create them again"
+        message = "its Dataset is being deleted, and will take the Runtime along"
+        return Cause("DatasetTerminating", name, message, hint, permanent=True)
+    if origin_of(dataset):
+        serving = THIN
+    if serving and serving is not engine:
+        hint = "a Dataset has one Runtime: delete the one that you do not want"
+        return Cause("OtherRuntime", name, f"the Dataset is served by a {serving.kind}", hint, permanent=True)
+    return None
+
+
+def _unreachable(ref: Ref, parts: Iterable[Component], goal: Goal) -> Iterable[Cause]:
+    for part in parts:
+        if part.role == WORKER and goal.needed(part.desired) > part.desired:
+            message = f"min_ready is {goal.min_ready}, and replicas only {part.desired}"
+            yield Cause("TooFewReplicas", str(ref), message, "raise replicas or lower min_ready", permanent=True)
+
+
+def _unbound(phase: str | None, short: Sequence[Component]) -> str:
+    if phase in (None, "", "NotBound", "Bound"):
+        return listed(short) if short else "Fluid has not finished setting it up"
+    return listed([f"the Dataset is {phase}", *short])
+
+
+def _summary(parts: Sequence[Component]) -> str:
+    shown = [part for part in parts if part.desired or part.role == WORKER]
+    hearsay = any(part.workload is None and part.role in (MASTER, WORKER) for part in parts)
+    return listed([*shown, "the claim is Bound"]) + (", by a status that may be 90 s old" if hearsay else "")
+
+
+def _reference_parts(runtime: Manifest, world: World) -> list[Component]:
+    """A reference has only fuse pods of its own, and only if its origin has. Its status is a copy of the origin's."""
+    return [reported(runtime, THIN, FUSE) if part.missing else part for part in components(runtime, THIN, world)]
+
+
+def _origin(dataset: Manifest, world: World) -> Manifest | None:
+    origin = origin_of(dataset)
+    return world.get(DATASET, origin.namespace, origin.name) if origin else None
+
+
+def _origin_causes(dataset: Manifest, world: World) -> Iterable[Cause]:
+    with suppress(Unreadable):
+        if (origin := origin_of(dataset)) and dig(_origin(dataset, world), "status", "phase") != "Bound":
+            message = "the Dataset that it refers to does not exist, or is not Bound"
+            hint = "create that Dataset and its Runtime"
+            yield Cause("OriginNotBound", str(origin), message, hint, patience=stalls.RETRY_PATIENCE)
+
+
+def _through_origin(dataset: Manifest, world: World, goal: Goal) -> Readiness | None:
+    """The verdict on a bound reference, if its origin can be seen."""
+    with suppress(Unreadable):
+        origin = _origin(dataset, world)
+        if origin and not origin_of(origin):
+            verdict = judge_dataset(origin, world, goal)
+            word = "ready" if verdict.state == READY else "not ready"
+            return replace(verdict, message=f"its origin, {Ref.of(origin)}, is {word}: {verdict.message}")
+    return None
+
+
+def _one_line(text: str) -> str:
+    """Cut only after masking: half a credential would not be recognised."""
+    line = " ".join(text.split())
+    return line if len(line) <= stalls.LONGEST_MESSAGE else f"{line[: stalls.LONGEST_MESSAGE]}..."

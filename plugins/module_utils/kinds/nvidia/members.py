@@ -1,0 +1,78 @@
+"""The daemons of a compute domain, as its status, its cliques and their pods tell of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...model import Api, Cause, Manifest, Ref
+from ...text import listed
+from ...values import dig
+from ...world import Unreadable, World
+from ..builtin import POD
+from ..pods import is_ready, pod_causes
+
+GROUP, VERSION = "resource.nvidia.com", "v1beta1"
+DOMAIN = Api(GROUP, VERSION, "ComputeDomain", "computedomains")
+CLIQUE = Api(GROUP, VERSION, "ComputeDomainClique", "computedomaincliques")
+#: Holds the domain's UID, on all that the driver makes for it. It is also the domain's finalizer.
+DOMAIN_LABEL = f"{GROUP}/computeDomain"
+INSTALL_HINT = (
+    "install NVIDIA's DRA driver, or its CRDs alone with the module warmpool.k8s.crd and components: [nvidia]"
+)
+
+SHOWN_NODES = 18  # One full clique.
+#: Seconds that a daemon may take from joining to its first answer.
+DAEMON_PATIENCE = 30
+
+
+class Member(NamedTuple):
+    node: str
+    clique: str  #: Empty on a node with no fabric.
+    ready: bool
+
+
+def daemons_of(clique: Manifest) -> list[Member]:
+    return [
+        Member(daemon["nodeName"], daemon.get("cliqueID", ""), daemon.get("status") == "Ready")
+        for daemon in clique.get("daemons") or ()
+    ]
+
+
+def cliques_of(uid: str, world: World) -> Sequence[Manifest]:
+    """They are in the driver's namespace, whose name differs from one installation to the next."""
+    return world.list(CLIQUE, labels={DOMAIN_LABEL: uid})
+
+
+def members_of(domain: Manifest, world: World) -> list[Member]:
+    """The domain's status is a copy of its cliques, up to 2 s old, and a killed daemon stays Ready in both."""
+    uid, verdict = domain["metadata"]["uid"], dig(domain, "status", "status")
+    members = {
+        # The first release has no status for each node.
+        node["name"]: Member(node["name"], node.get("cliqueID", ""), node.get("status", verdict) == "Ready")
+        for node in dig(domain, "status", "nodes", default=())
+    }
+    down = {member.node for member in members.values() if not member.ready}
+    down.update(dig(pod, "spec", "nodeName") for pod in _pods(uid, world) if not is_ready(pod))
+    with suppress(Unreadable):
+        cliques = {clique["metadata"]["name"].partition(".")[2]: clique for clique in cliques_of(uid, world)}
+        daemons = [daemon for clique in cliques.values() for daemon in daemons_of(clique)]
+        down.update(daemon.node for daemon in daemons if not daemon.ready)
+        members = {node: member for node, member in members.items() if member.clique not in cliques}
+        members.update((daemon.node, daemon) for daemon in daemons)
+    return sorted(member._replace(ready=member.node not in down) for member in members.values())
+
+
+def daemon_causes(about: Ref, uid: str, members: Sequence[Member], world: World) -> Iterator[Cause]:
+    if nodes := [member.node for member in members if not member.ready]:
+        message = f"the IMEX daemon is not Ready on {listed(nodes, SHOWN_NODES)}"
+        hint = "read its pod's log in the driver's namespace; nvidia-imex.service must be masked on the node"
+        yield Cause("DaemonNotReady", str(about), message, hint, patience=DAEMON_PATIENCE)
+    yield from pod_causes(_pods(uid, world), world)
+
+
+def _pods(uid: str, world: World) -> Sequence[Manifest]:
+    with suppress(Unreadable):
+        return world.list(POD, labels={DOMAIN_LABEL: uid})
+    return ()

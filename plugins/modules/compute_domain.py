@@ -1,0 +1,107 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: compute_domain
+short_description: Manage an NVIDIA ComputeDomain
+version_added: 0.1.0
+description:
+  - Writes a ComputeDomain, through which the pods of one workload share GPU memory across nodes.
+  - Its own status says Ready with no nodes, so readiness is judged by its claim template or by its daemons.
+author: The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+  - warmpool.k8s.object
+  - warmpool.k8s.namespace
+  - warmpool.k8s.wait
+  - warmpool.k8s.deadline
+options:
+  num_nodes:
+    description:
+      - How many nodes the workload is expected to use. It reserves and limits nothing.
+      - A new domain gets V(0), as NVIDIA recommends.
+    type: int
+  claim_template:
+    description: The ResourceClaimTemplate that the driver is to create, for pods to claim. A new domain gets its own
+      name followed by C(-channel).
+    type: str
+  allocation_mode:
+    description: Whether a claim gets one IMEX channel, which is the driver's default, or all of them.
+    type: str
+    choices: [Single, All]
+  wait_for:
+    description:
+      - What counts as ready. V(usable) is for before the workload starts, and means that the claim template exists
+        and belongs to this domain.
+      - V(formed) is for afterwards, and means that the expected nodes, at least one, have joined and that all their
+        daemons are Ready. Before the workload starts that never happens.
+    type: str
+    choices: [usable, formed]
+    default: usable
+  single_clique:
+    description: With O(wait_for=formed), all nodes must also be in one NVLink partition.
+    type: bool
+    default: false
+  min_ready:
+    description: With O(wait_for=formed), how many nodes are expected, as a count or a percentage of C(numNodes). By
+      default C(numNodes).
+    type: raw
+  on_immutable:
+    description: What to do about an edit to the spec, no part of which can change. V(recreate) deletes the domain and
+      creates it again, so a running workload loses its channel.
+    type: str
+    choices: [fail, recreate]
+    default: fail
+seealso:
+  - module: warmpool.k8s.compute_domain_info
+"""
+
+EXAMPLES = r"""
+- name: Create a domain, and wait until pods can claim its channel
+  warmpool.k8s.compute_domain:
+    name: training
+    namespace: agents
+    claim_template: training-channel
+    wait: true
+
+- name: Once the workload runs, wait until four nodes of one NVLink partition have joined
+  warmpool.k8s.compute_domain:
+    name: training
+    namespace: agents
+    wait_for: formed
+    min_ready: 4
+    single_clique: true
+    wait: true
+"""
+
+RETURN = r"""
+resource:
+  description: The object as it now is, or in check mode as it would be. Empty if there is none.
+  returned: unless the options or the connection are at fault
+  type: dict
+readiness:
+  description: The verdict, with C(state) (ready, pending, failed or unknown), C(ready), C(desired), C(message) and
+    C(causes). Each cause has C(reason), C(object), C(count), C(message) and C(hint).
+  returned: unless the options or the connection are at fault
+  type: dict
+findings:
+  description: Errors and warnings, each with C(severity), C(index), C(object), C(path), C(message), C(hint), C(file)
+    and C(line).
+  returned: unless the options or the connection are at fault
+  type: list
+  elements: dict
+failure:
+  description: Has C(reason), such as Invalid, Immutable, Stalled, Timeout, NotInstalled or Forbidden.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils.kinds.registry import RECIPES
+from ..module_utils.tasks.single import object_module
+
+MODULE = object_module(RECIPES["compute_domains"])
+
+
+if __name__ == "__main__":
+    MODULE.main()

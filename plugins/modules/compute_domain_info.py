@@ -1,0 +1,84 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: compute_domain_info
+short_description: List NVIDIA ComputeDomains with their readiness and cliques
+version_added: 0.1.0
+description:
+  - Judges each domain as M(warmpool.k8s.compute_domain) does, and finds its cliques in the driver's namespace.
+  - A domain that is not ready does not fail the task. This is one look, whereas a wait believes V(formed) only once
+    it has lasted for 3 seconds.
+author: The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+  - warmpool.k8s.info
+options:
+  wait_for:
+    description:
+      - What counts as ready. V(usable) is for before the workload starts, and means that the claim template exists
+        and belongs to this domain.
+      - V(formed) is for afterwards, and means that the expected nodes, at least one, have joined and that all their
+        daemons are Ready. Before the workload starts that never happens.
+    type: str
+    choices: [usable, formed]
+    default: usable
+  single_clique:
+    description: With O(wait_for=formed), all nodes must also be in one NVLink partition.
+    type: bool
+    default: false
+  min_ready:
+    description: With O(wait_for=formed), how many nodes are expected, as a count or a percentage of C(numNodes). By
+      default C(numNodes).
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Look at a domain whose workload runs
+  warmpool.k8s.compute_domain_info:
+    name: training
+    namespace: agents
+    wait_for: formed
+  register: domains
+
+- name: Name its NVLink partitions
+  ansible.builtin.debug:
+    msg: "{{ domains.resources[0].nodes | map(attribute='clique_id') | unique }}"
+"""
+
+RETURN = r"""
+resources:
+  description: One row for each domain, with C(kind), C(namespace), C(name), C(changed), C(readiness), C(resource), in
+    C(findings) the warnings about it, and the keys below.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    nodes:
+      description: The nodes that have joined, each with C(name), C(ready) and C(clique_id), which is empty on a node
+        with no NVLink fabric.
+      type: list
+      elements: dict
+    cliques:
+      description: Its ComputeDomainCliques, each with C(kind), C(namespace), C(name), C(clique_id), C(daemons),
+        C(readiness) and C(resource). Null if the user may not list cliques across the cluster.
+      type: list
+      elements: dict
+failure:
+  description: Has C(reason), such as Invalid, NotInstalled, Unreachable or Forbidden.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils.kinds.nvidia.domain import DOMAIN_KIND, GOAL_OPTIONS, describe
+from ..module_utils.options import MIN_READY
+from ..module_utils.tasks.info import info_module
+
+MODULE = info_module(
+    lambda params: [DOMAIN_KIND], {**GOAL_OPTIONS, **MIN_READY}, lambda kind, domain, world: describe(domain, world)
+)
+
+
+if __name__ == "__main__":
+    MODULE.main()
