@@ -1,15 +1,30 @@
+"""Read the manifests and compare them with each other on the controller. The module does the rest."""
+
 from __future__ import annotations
 
 from ..module_utils.documents import pack
+from ..module_utils.entry import Task
+from ..module_utils.errors import refuse_errors
 from ..module_utils.model import Params, Result
+from ..module_utils.tasks.ensure import warn_of
 from ..modules.apply import MODULE
 from ..plugin_utils.action import ClusterAction
+from ..plugin_utils.loading.placing import relocate
 from ..plugin_utils.sources import load_documents
+from ..plugin_utils.validation.batch import check_batch
 
 
 class ActionModule(ClusterAction):
     module = MODULE
 
     def perform(self, params: Params) -> Result:
-        definitions = [pack(document.manifest, document.origin) for document in load_documents(self, params)]
-        return self.dispatch({**params, "definitions": definitions, "src": None})
+        documents = load_documents(self, params)
+        findings = check_batch(documents, params) if params["state"] == "present" else []
+        refuse_errors(findings)
+        definitions = [pack(document.manifest, document.origin) for document in documents]
+        result = relocate(self.dispatch({**params, "definitions": definitions, "src": None}), documents)
+        if findings and self._task.check_mode:  # In a real run, the server has checked the rest by now.
+            task = Task(params)
+            warn_of(task, findings)
+            result["warnings"] = [*result.get("warnings", ()), *task.warnings]
+        return result

@@ -20,6 +20,12 @@ class Document:
     origin: Origin
     #: None for a manifest that was given as data.
     mark: Mark | None = None
+    #: Made from module options, which leave alone whatever fields of a stored object they do not give.
+    partial: bool = False
+
+    @property
+    def group(self) -> str:
+        return str(self.manifest["apiVersion"]).rpartition("/")[0]
 
     def steps(self, path: str) -> tuple[Steps, bool]:
         """The keys and positions that a finding's path leads through, and whether the manifest has them all."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 from ...model import Finding, Manifest
@@ -25,6 +26,10 @@ def child(path: str, step: str | int) -> str:
     if isinstance(step, str) and _PLAIN_KEY.fullmatch(step):
         return f"{path}.{step}" if path else step
     return f"{path}[{step}]"
+
+
+def path_of(steps: Iterable[str | int]) -> str:
+    return reduce(child, steps, "")
 
 
 def mapping(value: Any) -> Manifest:

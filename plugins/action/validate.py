@@ -1,0 +1,76 @@
+"""Read and check on the controller. The module runs only to ask a cluster."""
+
+from __future__ import annotations
+
+from ..module_utils.documents import pack
+from ..module_utils.entry import Task
+from ..module_utils.errors import Failure
+from ..module_utils.model import Params, Result
+from ..module_utils.options import MANIFESTS, OPTION_LISTS
+from ..module_utils.tasks.ensure import warn_of
+from ..module_utils.text import sentence
+from ..modules.validate import MODULE
+from ..plugin_utils.action import ClusterAction
+from ..plugin_utils.loading.reader import Reader
+from ..plugin_utils.sources import new_reader, read_documents
+from ..plugin_utils.validation.batch import INSTALL_IT, NO_JSONSCHEMA
+
+try:
+    from ..plugin_utils.validation.report import write_whole
+    from ..plugin_utils.validation.whole import validate
+
+    HAS_JSONSCHEMA = True
+except ImportError:
+    HAS_JSONSCHEMA = False
+
+
+class ActionModule(ClusterAction):
+    module = MODULE
+
+    def perform(self, params: Params) -> Result:
+        if not HAS_JSONSCHEMA:
+            raise Failure("NotInstalled", f"{sentence(NO_JSONSCHEMA)} {sentence(INSTALL_IT)}")
+        if not any(params[option] for option in (*MANIFESTS, *OPTION_LISTS)):
+            params = {**params, "definitions": []}  # Reported like any other input with no documents.
+        in_background = self._leave_background()
+        manifests = read_documents(self, params)
+        answer = self._ask_cluster(params, manifests, in_background) if params["cluster"] else None
+        if answer and answer.get("failed"):
+            offline = validate(params, manifests, self._crds(params), None)
+            return {**answer, "findings": offline.result()["findings"]}
+
+        report = validate(params, manifests, self._crds(params), answer)
+        result = report.result()
+        task = Task(params)
+        if params["show"]:
+            self._progress("\n".join([*report.lines(), report.summary]))
+        elif not result.get("failed"):
+            warn_of(task, report.findings)
+        if warnings := [*(answer or {}).get("warnings", ()), *task.warnings]:
+            result["warnings"] = warnings
+        if params["junit"] and not self._task.check_mode:
+            try:
+                write_whole(params["junit"], report.junit())
+            except Failure as failure:
+                raise Failure(failure.reason, failure.msg, findings=result["findings"]) from None
+        return result
+
+    def _leave_background(self) -> bool:
+        """The checks need the module's answer, which a background job could not hand back."""
+        if self._task.async_val and not self._task.poll:
+            raise Failure("Invalid", "Validation runs on the controller, not as a job. Remove async and poll: 0.")
+        asked, self._task.async_val = bool(self._task.async_val), 0
+        return asked
+
+    def _ask_cluster(self, params: Params, manifests: Reader, ship: bool) -> Result:
+        packed = [pack(document.manifest, document.origin) for document in manifests.documents]
+        request = {**params, "definitions": packed, **dict.fromkeys(("src", "crds", "junit"))}
+        return self._ship(request) if ship else self.dispatch(request)
+
+    def _crds(self, params: Params) -> Reader | None:
+        if not params["crds"]:
+            return None
+        reader = new_reader(self)
+        for item in params["crds"]:
+            (reader.add_definitions if isinstance(item, dict) else reader.add_paths)(item)
+        return reader

@@ -1,0 +1,72 @@
+"""Ties findings to the documents that they are about."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from ...module_utils.errors import describe
+from ...module_utils.kinds.registry import known_kind
+from ...module_utils.kinds.rules.fields import QUOTE_IT, shown
+from ...module_utils.model import ERROR, MASK, Finding, Ref, Result
+from ...module_utils.redact import Redactor
+from ...module_utils.values import dig
+from .document import Document
+
+
+def owners(findings: Iterable[Finding], documents: Sequence[Document]) -> Iterator[tuple[Document | None, Finding]]:
+    """Each finding with its document. Entries of option lists have indexes too, so the name must also fit."""
+    by_origin: dict[object, list[Document]] = {}
+    for document in documents:
+        by_origin.setdefault(document.origin[:2], []).append(document)
+    for finding in findings:
+        candidates = by_origin.get((finding.index, finding.file), ())
+        yield next((item for item in candidates if _is_named(finding.object, Ref.of(item.manifest))), None), finding
+
+
+def _is_named(text: str, ref: Ref) -> bool:
+    """A module adds the default namespace to a name."""
+    return text == str(ref) or (text.startswith(f"{ref.kind} ") and text.endswith((f" {ref.name}", f"/{ref.name}")))
+
+
+def discreet(document: Document, findings: list[Finding]) -> list[Finding]:
+    """`findings` without the document's credentials, even those that are short, or numbers, or need escaping."""
+    manifest = document.manifest
+    kind = known_kind(document.group, manifest["kind"]) if findings else None
+    masked = kind.mask(manifest) if kind else manifest
+    if masked == manifest:
+        return findings
+    secrets = Redactor()
+    secrets.add_masked(manifest, masked)
+
+    def conceal(finding: Finding) -> Finding:
+        message, hint = finding.message, finding.hint
+        steps, complete = document.steps(finding.path)
+        value = dig(manifest, *steps)
+        if complete and not isinstance(value, (dict, list)) and value != dig(masked, *steps):
+            message = message.partition(", as YAML reads")[0].replace(shown(value), MASK)
+            hint = QUOTE_IT if hint.startswith(QUOTE_IT) else hint
+        return replace(finding, message=secrets.text(message), hint=secrets.text(hint))
+
+    return [conceal(finding) for finding in findings]
+
+
+def relocate(result: Result, documents: Sequence[Document]) -> Result:
+    """A module's result with each finding at its own line. The module knew only where each document starts."""
+    if not result.get("findings"):
+        return result
+    before = [Finding(**finding) for finding in result["findings"]]
+    after = [
+        discreet(document, [document.locate(finding)])[0] if document else finding
+        for document, finding in owners(before, documents)
+    ]
+    relocated = {**result, "findings": [finding.as_result() for finding in after]}
+    if "msg" in result:
+        errors = [pair for pair in zip(before, after) if pair[0].severity == ERROR]
+        lines = result["msg"].split("\n")
+        for pair in errors[: len(lines)]:
+            old, new = (describe([finding]).split("\n")[-1] for finding in pair)
+            if old in lines:
+                lines[lines.index(old)] = new
+        relocated["msg"] = "\n".join(lines)
+    return relocated

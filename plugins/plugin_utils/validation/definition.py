@@ -1,0 +1,85 @@
+"""One version of one CRD, as something to check objects against."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from ...module_utils.kinds.rules.fields import entries, path_of
+from ...module_utils.kinds.substrate.apis import WORKER_POOL
+from ...module_utils.model import ERROR, Api, Finding, Manifest
+from ...module_utils.values import dig
+from .cel import Rules
+from .hints import guess
+from .keywords import REQUIRED, UNCHECKED, Keywords, schema_problem
+from .pruning import Pruned, as_resource
+
+#: The baseline's two GPU rules, which the third layer holds too. They are never unchecked.
+_GPU_RULES = ("nvidia.com/gpu is only supported when sandboxClass is 'gvisor'", "nvidia.com/gpu must be set in limits")
+
+
+class Definition:
+    def __init__(self, api: Api, schema: Any, ignores_status: bool = True, trusted: bool = False) -> None:
+        """A `trusted` schema is a bundled one, or one that a server has accepted."""
+        self.api = api
+        self.schema = schema
+        self._ignores_status = ignores_status
+        self._trusted = trusted
+        self._rules = Rules()
+
+    @cached_property
+    def problem(self) -> str | None:
+        """Why nothing can be checked against this schema."""
+        return None if self._trusted else schema_problem(self.schema)
+
+    @cached_property
+    def _root(self) -> Manifest:
+        return as_resource(self.schema)
+
+    @cached_property
+    def _keywords(self) -> Keywords:
+        return Keywords(self._root)
+
+    def check(self, manifest: Manifest, known: Sequence[Finding] = ()) -> list[Finding]:
+        """What the schema and its CEL rules find, apart from what repeats the third layer's `known` findings."""
+        if self.problem:
+            return [Finding("", f"its CRD has no usable schema: {self.problem}", "correct the CRD")]
+        pruned = Pruned(manifest, self._root)
+        if self._ignores_status:
+            pruned.value.pop("status", None)
+        guesses = {path_of(site.steps): guess(site, self.api, self._root) for site in pruned.unknown}
+        meant = {item.meant for item in guesses.values()}
+        taken = {finding.path for finding in known if finding.severity == ERROR}
+        broken = self._keywords.check(pruned.value)
+        return [
+            *(Finding(path, "unknown field", item.hint) for path, item in guesses.items()),
+            *(
+                item
+                for item in broken
+                if item.path not in taken and not (item.message == REQUIRED and item.path in meant)
+            ),
+            *self._check_rules(pruned, [*known, *broken]),
+        ]
+
+    def _check_rules(self, pruned: Pruned, earlier: Sequence[Finding]) -> Iterator[Finding]:
+        baseline = self.api.resource == WORKER_POOL.resource and dig(pruned.value, "spec", "ateomImage") is not None
+        for site in pruned.ruled:
+            if self._ignores_status and site.steps[:1] == ("status",):
+                continue
+            for rule in self._rules.at(site):
+                finding = rule.check(site, earlier)
+                if finding and not (finding.reason == UNCHECKED and baseline and rule.message.startswith(_GPU_RULES)):
+                    yield finding
+
+
+def definitions_in(crd: Manifest, trusted: bool = False) -> Iterator[Definition]:
+    """The served versions of a CRD of any shape."""
+    group, kind, plural = (dig(crd, "spec", *path) for path in (["group"], ["names", "kind"], ["names", "plural"]))
+    if not all(isinstance(name, str) for name in (group, kind, plural)):
+        return
+    for _, version in entries(dig(crd, "spec", "versions"), ""):
+        if version.get("served"):
+            api = Api(group, str(version.get("name")), kind, plural, dig(crd, "spec", "scope") != "Cluster")
+            ignores_status = dig(version, "subresources", "status") is not None
+            yield Definition(api, dig(version, "schema", "openAPIV3Schema"), ignores_status, trusted)

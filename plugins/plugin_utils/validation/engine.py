@@ -1,0 +1,132 @@
+"""Runs every layer over every document, so that all findings come at once and none comes twice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from ...module_utils.kinds.registry import known_kind
+from ...module_utils.model import ERROR, WARNING, Finding, Manifest, Params
+from ...module_utils.tasks.intents import previews
+from ..loading.document import Document
+from ..loading.placing import discreet, owners
+from .across import Across, Identity
+from .batch import third_layer
+from .keywords import REQUIRED, UNCHECKED
+from .library import Library, declared
+
+VALID, INVALID, SKIPPED, PARTLY_CHECKED = "valid", "invalid", "skipped", "unchecked"
+#: The `reason` of a field that only a new object needs.
+_IF_NEW = "RequiredIfNew"
+
+
+@dataclass
+class Entry:
+    """One document, and what was found in it."""
+
+    document: Document
+    findings: list[Finding] = field(default_factory=list)
+    #: Whether a schema or a server has seen it.
+    checked: bool = False
+
+    def note(self, findings: Iterable[Finding]) -> None:
+        self.findings += discreet(self.document, [*map(self.document.locate, findings)])
+
+    @property
+    def verdict(self) -> str:
+        if any(finding.severity == ERROR for finding in self.findings):
+            return INVALID
+        if any(finding.reason == UNCHECKED for finding in self.findings):
+            return PARTLY_CHECKED
+        return VALID if self.checked else SKIPPED
+
+
+class Validation:
+    def __init__(self, library: Library, namespace: str | None = None) -> None:
+        self.entries: list[Entry] = []
+        #: Findings that belong to no entry, such as a file that cannot be read.
+        self.loose: list[Finding] = []
+        self._library = library
+        self._namespace = namespace or "default"
+
+    def add_documents(self, documents: Iterable[Document]) -> None:
+        for document in documents:
+            self._add(document, self._layers(document))
+
+    def add_option_lists(self, params: Params) -> None:
+        for origin, manifest, findings in previews(params, self._namespace, self._library.candidates):
+            if manifest is None:
+                self.loose += findings
+            else:
+                document = Document(manifest, origin, partial=True)
+                self._add(document, [*findings, *map(_unless_stored, self._layers(document))])
+
+    def add_unplaced(self, findings: Iterable[Finding]) -> None:
+        """Findings that were made while reading, and already have their line."""
+        for entry, finding in self._owned(findings):
+            (entry.findings if entry else self.loose).append(finding)
+
+    def add_rehearsal(self, findings: Iterable[Finding], unrehearsed: Iterable[Finding]) -> None:
+        """A server's dry run settles what could only be guessed offline, and repeats much in other words."""
+        doubtful = {id(entry) for entry, _ in self._owned(unrehearsed)}
+        for entry in self.entries:
+            if id(entry) not in doubtful:
+                entry.checked = True
+                entry.findings = [item for item in entry.findings if item.reason not in (UNCHECKED, _IF_NEW)]
+        refused = {id(entry) for entry in self.entries if entry.verdict == INVALID}
+        for owner, finding in self._owned(findings):
+            if owner is None:
+                self.loose += [] if finding in self.loose else [finding]
+            elif not _repeats(finding, owner, id(owner) in refused):
+                owner.note([replace(finding, object="")])
+
+    def compare(self, stored: Sequence[Manifest] | None = None) -> None:
+        by_document = {id(entry.document): entry for entry in self.entries}
+        named = [(identity, entry.document) for entry in self.entries if (identity := self._identity(entry.document))]
+        for document, finding in Across(named, stored).check():
+            by_document[id(document)].note([finding])
+
+    def _add(self, document: Document, findings: Sequence[Finding]) -> None:
+        self.entries.append(Entry(document, checked=self._library.find(document) is not None))
+        self.entries[-1].note(findings)
+
+    def _layers(self, document: Document) -> list[Finding]:
+        definition = self._library.find(document)
+        found = third_layer(document, is_object=definition is not None)
+        if definition:
+            found += definition.check(document.manifest, found)
+        elif slip := self._library.slip(document):
+            found.append(slip)
+        faulty = {finding.path for finding in found if finding.severity == ERROR}
+        return [finding for finding in found if finding.severity == ERROR or finding.path not in faulty]
+
+    def _identity(self, document: Document) -> Identity | None:
+        known = self._library.find(document) or known_kind(document.group, document.manifest["kind"])
+        return Identity.of(document, known is None or known.api.namespaced, self._namespace)
+
+    def _owned(self, findings: Iterable[Finding]) -> list[tuple[Entry | None, Finding]]:
+        by_document = {id(entry.document): entry for entry in self.entries}
+        pairs = owners(findings, [entry.document for entry in self.entries])
+        return [(by_document.get(id(document)), finding) for document, finding in pairs]
+
+
+def _unless_stored(finding: Finding) -> Finding:
+    """An option that is left out leaves its field alone, so an entry for an existing object may lack any."""
+    if finding.message != REQUIRED or finding.path.count(".") != 1 or not finding.path.startswith("spec."):
+        return finding
+    hint = "set its option, unless the cluster has the object already"
+    return Finding(finding.path, "is required for a new object", hint, WARNING, _IF_NEW)
+
+
+def _repeats(finding: Finding, entry: Entry, refused: bool) -> bool:
+    if finding.severity == ERROR:
+        return refused and (finding.reason == "Invalid" or any(item.path == "apiVersion" for item in entry.findings))
+    return any(item.path == finding.path != "" for item in entry.findings)
+
+
+def check_declared(objects: Sequence[Document], batch: Sequence[Document]) -> list[Finding]:
+    """The errors in `objects` by the CRDs of `batch`, and what could not be checked."""
+    validation = Validation(Library(declared(batch)))
+    validation.add_documents(objects)
+    findings = (finding for entry in validation.entries for finding in entry.findings)
+    return [finding for finding in findings if finding.severity == ERROR or finding.reason == UNCHECKED]

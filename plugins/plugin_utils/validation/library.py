@@ -1,0 +1,87 @@
+"""Which schema a manifest is checked against."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+
+from ...module_utils.kinds.base import Kind
+from ...module_utils.model import Finding, Ref
+from ...module_utils.schema import Served
+from ...module_utils.text import listed
+from .. import bundled
+from ..loading.document import Document
+from .batch import crds_among
+from .definition import Definition, definitions_in
+
+#: How alike two names must be for one to count as a slip of the other. JindoRuntime and ThinRuntime stay below.
+_A_SLIP = 0.88
+
+
+def bundled_definitions() -> list[Definition]:
+    return [definition for crd in bundled.all_crds() for definition in definitions_in(crd, trusted=True)]
+
+
+def declared(documents: Iterable[Document]) -> list[Definition]:
+    return [definition for document in crds_among(documents) for definition in definitions_in(document.manifest)]
+
+
+def rival_crds(documents: Iterable[Document]) -> Iterator[Finding]:
+    """Two schemas for one version, as in a folder that holds several releases: either choice would be a guess."""
+    seen: dict[object, tuple[Definition, Document]] = {}
+    for document in crds_among(documents):
+        for definition in definitions_in(document.manifest):
+            first, source = seen.setdefault(definition.api, (definition, document))
+            if first.schema != definition.schema:
+                message = f"{source.origin.file or 'another CRD'} defines {definition.api.api_version} differently"
+                origin = document.origin._replace(index=None)
+                yield origin.locate(Finding("", message, "give the CRDs of one release"), Ref.of(document.manifest))
+
+
+class Library:
+    def __init__(self, *sources: Iterable[Definition]) -> None:
+        """A kind comes, with all its versions, from the first source that has it."""
+        self._kinds: dict[tuple[str, str], dict[str, Definition]] = {}
+        for source in sources:
+            kinds: dict[tuple[str, str], dict[str, Definition]] = {}
+            for item in source:
+                kinds.setdefault((item.api.group, item.api.kind), {})[item.api.api_version] = item
+            self._kinds = kinds | self._kinds
+        self._slips: dict[tuple[str, str], Finding | None] = {}
+
+    def find(self, document: Document) -> Definition | None:
+        return self._kinds.get((document.group, document.manifest["kind"]), {}).get(document.manifest["apiVersion"])
+
+    def candidates(self, kind: Kind) -> list[Served]:
+        versions = self._kinds.get((kind.api.group, kind.api.kind), {}).values()
+        return [_served(definition) for definition in versions]
+
+    def slip(self, document: Document) -> Finding | None:
+        """For a manifest with no definition: the mistake, if it was plainly meant to have one."""
+        key = document.manifest["apiVersion"], document.manifest["kind"]
+        if key not in self._slips:
+            self._slips[key] = self._slip(document.group, *key)
+        return self._slips[key]
+
+    def _slip(self, group: str, api_version: str, kind: str) -> Finding | None:
+        for (known_group, known_kind), versions in self._kinds.items():
+            if known_kind == kind and (not group or _alike(group, known_group)):
+                quoted = listed(f'"{version}"' for version in versions).replace(" and ", " or ")
+                return Finding("apiVersion", f"there is no {kind} in {api_version}", f"did you mean {quoted}?")
+        ours = [name for known_group, name in self._kinds if known_group == group and _alike(kind, name)]
+        if ours:
+            closest = max(ours, key=lambda name: _likeness(kind, name))
+            return Finding("kind", f"there is no {kind} in {api_version}", f'did you mean "{closest}"?')
+        return None
+
+
+def _served(definition: Definition) -> Served:
+    return Served(definition.api, lambda: None if definition.problem else definition.schema)
+
+
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one.lower(), other.lower()).ratio()
+
+
+def _alike(one: str, other: str) -> bool:
+    return _likeness(one, other) >= _A_SLIP or sorted(one.lower()) == sorted(other.lower())

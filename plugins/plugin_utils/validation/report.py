@@ -1,0 +1,140 @@
+"""A validation's outcome: as a task's result, as lines for a terminal, and as JUnit XML."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from ...module_utils.errors import Failure, describe
+from ...module_utils.model import ERROR, WARNING, Finding, Ref, Result
+from ...module_utils.redact import Redactor
+from ...module_utils.text import counted
+from .engine import INVALID, PARTLY_CHECKED, SKIPPED, VALID, Validation
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+class Case(NamedTuple):
+    """A document, or something that could not be read as one."""
+
+    index: int | None  # type: ignore[assignment]
+    object: str
+    file: str | None
+    line: int | None
+    verdict: str
+    findings: list[Finding]
+
+
+class Report:
+    def __init__(self, validation: Validation, strict: bool, secrets: Redactor) -> None:
+        def tidy(findings: list[Finding]) -> list[Finding]:
+            ordered = sorted(findings, key=lambda finding: finding.line or 0)
+            return [replace(item, message=secrets.text(item.message), hint=secrets.text(item.hint)) for item in ordered]
+
+        self._failing = (ERROR, WARNING) if strict else (ERROR,)
+        self._cases = [
+            Case(item.index, item.object, item.file, item.line, INVALID, tidy([item])) for item in validation.loose
+        ]
+        for entry in validation.entries:
+            (index, file, line), name = entry.document.origin, str(Ref.of(entry.document.manifest))
+            self._cases.append(Case(index, name, file, line, entry.verdict, tidy(entry.findings)))
+        self.findings = [finding for case in self._cases for finding in case.findings]
+        verdicts = Counter(case.verdict for case in self._cases)
+        errors = sum(finding.severity == ERROR for finding in self.findings)
+        self._counts = {
+            **{verdict: verdicts[verdict] for verdict in (VALID, INVALID, PARTLY_CHECKED, SKIPPED)},
+            "errors": errors,
+            "warnings": len(self.findings) - errors,
+        }
+
+    @property
+    def summary(self) -> str:
+        counts = self._counts
+        words = {VALID: "valid", INVALID: "invalid", PARTLY_CHECKED: "partly unchecked", SKIPPED: "skipped (no schema)"}
+        documents = ", ".join(f"{counts[key]} {word}" for key, word in words.items() if counts[key] or key == VALID)
+        strict = " Warnings fail, since strict is set." if counts["warnings"] and WARNING in self._failing else ""
+        return f"{documents}; {counted(counts['errors'], 'error')}, {counted(counts['warnings'], 'warning')}.{strict}"
+
+    def lines(self) -> list[str]:
+        return [_line(finding) for finding in self.findings]
+
+    def result(self) -> Result:
+        result = {
+            "changed": False,
+            "findings": [finding.as_result() for finding in self.findings],
+            "documents": [dict(zip(Case._fields[:-1], case)) for case in self._cases],
+            "counts": self._counts,
+            "summary": self.summary,
+        }
+        failing = [replace(item, reason="Invalid") for item in self.findings if item.severity in self._failing]
+        if failing:
+            return Failure("Invalid", f"{describe(failing)}\n{self.summary}", **result).as_result()
+        return {**result, "msg": self.summary}
+
+    def junit(self) -> bytes:
+        """One suite for each file, and one test case for each document."""
+        root = ElementTree.Element("testsuites", name="warmpool.k8s.validate")
+        suites: dict[str, ElementTree.Element] = {}
+        for case in self._cases:
+            source = _printable(case.file or "variables")
+            if source not in suites:
+                suites[source] = ElementTree.SubElement(root, "testsuite", name=source)
+            place = {"file": source, "line": str(case.line or 1)} if case.file else {}
+            name = _printable(case.object or "input") + (f" (line {case.line})" if case.line else "")
+            self._fill(ElementTree.SubElement(suites[source], "testcase", place, name=name, classname=source), case)
+        for element in (root, *suites.values()):
+            for attribute, tag in (
+                ("tests", "testcase"),
+                ("failures", "failure"),
+                ("errors", "error"),
+                ("skipped",) * 2,
+            ):
+                element.set(attribute, str(sum(1 for _ in element.iter(tag))))
+        ElementTree.indent(root)
+        return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+    def _fill(self, element: ElementTree.Element, case: Case) -> None:
+        text = "\n".join(map(_line, case.findings))
+        if failing := [finding for finding in case.findings if finding.severity in self._failing]:
+            ElementTree.SubElement(element, "failure", message=_printable(str(failing[0])), type="Invalid").text = text
+            return
+        if case.verdict != VALID:
+            why = "no schema is known for this kind" if case.verdict == SKIPPED else "some checks could not be made"
+            ElementTree.SubElement(element, "skipped", message=why)
+        if text:
+            ElementTree.SubElement(element, "system-out").text = text
+
+
+def _line(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.file, finding.line) if part) if finding.file else ""
+    if not finding.file and finding.line:
+        place = f"definitions:{finding.line}"
+    return _printable(": ".join(filter(None, (place, finding.severity, finding.object, str(finding)))))
+
+
+def _printable(text: str) -> str:
+    """On one line, and with nothing that XML forbids or a terminal would act on."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def write_whole(path: str, content: bytes) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    target = Path(path).resolve()
+    try:
+        if target.exists() and not target.is_file():
+            raise Failure(
+                "Invalid", f"The JUnit report cannot be written: {path} is not a file. Give junit a file's path."
+            )
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".junit-") as folder:
+            Path(folder, target.name).write_bytes(content)
+            os.replace(Path(folder, target.name), target)
+    except OSError as error:
+        message = f"The JUnit report cannot be written to {path}: {error.strerror}. Give junit another path."
+        raise Failure("Invalid", message) from None

@@ -1,0 +1,38 @@
+"""The logic of `validate`, from input that has been read to a report."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils.model import Api, Finding, Params, Result
+from ...module_utils.redact import Redactor
+from ..loading.reader import Reader
+from .definition import Definition
+from .engine import Validation
+from .library import Library, bundled_definitions, declared, rival_crds
+from .report import Report
+
+
+def validate(params: Params, manifests: Reader, crds: Reader | None = None, cluster: Result | None = None) -> Report:
+    """`cluster` is the module's answer, if a cluster was asked."""
+    answer = cluster or {}
+    given = declared(crds.documents) if crds else []
+    served = [Definition(Api(*item["api"]), item["schema"], trusted=True) for item in answer.get("schemas", ())]
+    library = Library(given, declared(manifests.documents), served, bundled_definitions())
+
+    validation = Validation(library, answer.get("namespace") or params.get("namespace"))
+    if crds:
+        validation.loose += [*(replace(finding, index=None) for finding in crds.findings), *rival_crds(crds.documents)]
+        if not given and not crds.findings:
+            hint = "give files or folders with CustomResourceDefinitions of apiextensions.k8s.io/v1"
+            validation.loose.append(Finding("", "the option crds holds no CRD", hint))
+    validation.add_documents(manifests.documents)
+    validation.add_option_lists(params)
+    validation.add_unplaced(manifests.findings)
+    validation.compare(answer.get("stored"))
+    if cluster:
+        validation.add_rehearsal(*([Finding(**item) for item in answer[key]] for key in ("findings", "unrehearsed")))
+
+    secrets = Redactor()
+    secrets.add(*manifests.secrets)
+    return Report(validation, bool(params.get("strict")), secrets)
