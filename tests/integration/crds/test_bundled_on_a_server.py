@@ -7,17 +7,16 @@ from ansible_collections.warmpool.k8s.plugins.module_utils.crds.mark import is_b
 from ansible_collections.warmpool.k8s.plugins.plugin_utils import bundled
 from ansible_collections.warmpool.k8s.tests.lab.crds import CRD
 from ansible_collections.warmpool.k8s.tests.lab.errors import ApiError
-from ansible_collections.warmpool.k8s.tests.lab.lab import Lab
+from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_crds
 
 GPU = {"nvidia.com/gpu": 1}
 ASSETS = {"amd64": {"gvisor": {"url": "gs://b/o", "sha256": "0" * 64}}}
 
 
 @pytest.fixture(scope="module")
-def server():
-    crds = [crd for component in bundled.COMPONENTS for crd in bundled.crds(component)]
-    with Lab(crds=crds, standins=(), controller_manager=False, scheduler=False) as lab:
-        yield lab
+def server(bare_server):
+    bare_server.install_crds(*bundled_crds())
+    return bare_server
 
 
 def manifest(api_version, kind, spec, name="a"):

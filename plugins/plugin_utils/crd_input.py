@@ -1,0 +1,76 @@
+"""From the crd module's options and documents to the CRDs that are wanted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..module_utils.crds.reading import name_of
+from ..module_utils.errors import Failure, refuse_errors
+from ..module_utils.kinds.builtin import CRD
+from ..module_utils.model import Finding, Manifest, Params
+from ..module_utils.values import dig
+from . import bundled
+from .sources import Document
+
+_GROUPS = {
+    "ate.dev": "substrate",
+    "data.fluid.io": "fluid",
+    "workload.fluid.io": "fluid",
+    "resource.nvidia.com": "nvidia",
+}
+
+
+def refuse_unused_options(params: Params) -> None:
+    """An option that the chosen source cannot honour would otherwise pass for a choice that was made."""
+    is_upstream = params["source"] == "upstream"
+    if params["pins"] and not is_upstream:
+        raise Failure("Invalid", "pins choose upstream releases. Set source=upstream, or remove them.")
+    if params["substrate_set"] and (is_upstream or params["src"] or params["definitions"]):
+        raise Failure(
+            "Invalid",
+            "substrate_set chooses among the bundled CRDs. Remove it; an upstream release is chosen by pins.",
+        )
+
+
+def bundled_candidates(components: Sequence[str], substrate_set: str | None) -> list[Manifest]:
+    """With no set named, both: the module takes the one that the cluster already has."""
+    sets = [substrate_set] if substrate_set else bundled.SUBSTRATE_SETS
+    return [
+        crd
+        for component in components
+        for name in (sets if component == "substrate" else sets[:1])
+        for crd in bundled.crds(component, name)
+    ]
+
+
+def among(documents: Sequence[Document], components: Sequence[str] | None = None) -> list[Manifest]:
+    """The CRDs among `documents`, less those of components that were not asked for."""
+    found = [document for document in documents if dig(document.manifest, "kind") == CRD.kind]
+    if not found:
+        raise Failure("Invalid", "There is no CustomResourceDefinition among the documents. Check src or definitions.")
+    refuse_errors(document.locate(finding) for document in found for finding in _malformed(document.manifest))
+
+    firsts = {name_of(document.manifest): document.manifest for document in reversed(found)}
+    twice = Finding("", "it is given twice, and the two differ", "keep the one of the release that you want")
+    refuse_errors(
+        document.locate(twice) for document in found if document.manifest != firsts[name_of(document.manifest)]
+    )
+
+    unwanted = {group for group, component in _GROUPS.items() if components is not None and component not in components}
+    return [document.manifest for document in found if document.manifest["spec"]["group"] not in unwanted]
+
+
+def _malformed(crd: Manifest) -> Iterator[Finding]:
+    """Only what the module needs before it can ask the API server, which judges the rest."""
+    if crd.get("apiVersion") != CRD.api_version:
+        yield Finding("apiVersion", f"must be {CRD.api_version}", "take the CRD from a newer release")
+        return
+    for path in (("metadata", "name"), ("spec", "group")):
+        if not isinstance(dig(crd, *path), str) or not dig(crd, *path):
+            yield Finding(".".join(path), "is required")
+    for section in ("labels", "annotations"):
+        if not isinstance(dig(crd, "metadata", section, default={}), dict):
+            yield Finding(f"metadata.{section}", "must be a mapping")
+    versions = dig(crd, "spec", "versions")
+    if not (isinstance(versions, list) and versions and all(isinstance(dig(item, "name"), str) for item in versions)):
+        yield Finding("spec.versions", "must list at least one version, each with a name")
