@@ -23,6 +23,11 @@ test-vm: test-hosts-setup  ## Modules, udev, KVM and a reboot on an emulated mac
 test-hosts-setup: .venv/.test
 	tests/hosts/install mmdebstrap systemd-container apt-utils iproute2 socat openssh-client gpg gpg-agent rpm createrepo-c
 
+.PHONY: benchmark
+
+benchmark: .venv/.test  ## Speed beside kubernetes.core and kubectl, and at ten times the size
+	$(RUN) python -m ansible_collections.warmpool.k8s.tests.benchmark $(PARTS)
+
 lint: .venv/.test  ## ruff, mypy and ansible-lint
 	$(RUN) ruff check
 	$(RUN) ruff format --check

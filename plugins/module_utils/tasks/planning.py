@@ -173,12 +173,6 @@ def batch_plan(task: Task) -> tuple[Planner, list[Intent], list[Finding]]:
     return Planner(task, catalog), *batch_intents(task.params, task.namespace, catalog)
 
 
-def dry_run_findings(task: Task) -> list[Finding]:
-    """What `apply` would refuse, or warn of, in check mode."""
-    planner, intents, findings = batch_plan(task)
-    return [*findings, *(finding for step in planner.plan(intents) for finding in step.findings)]
-
-
 def _is_addressable(step: Step) -> bool:
     """A name that cannot be part of a URL is refused before any request is made with it."""
     for field, name in (("name", step.intent.ref.name), ("namespace", step.intent.ref.namespace)):

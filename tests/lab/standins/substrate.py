@@ -19,7 +19,7 @@ class Substrate(StandIn):
     def start(self):
         self.api.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "ate-system"}})
         pod = {
-            "containers": [{"name": "atelet", "image": "registry.example.com/atelet:lab"}],
+            "containers": [{"name": "atelet", "image": "registry.example.com/atelet:v0.0.27"}],
             "tolerations": [{"key": workers.CLASS_KEY, "operator": "Exists"}],
         }
         labels = {"app": "atelet"}

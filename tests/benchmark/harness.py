@@ -1,0 +1,112 @@
+"""Times tasks inside a real ansible-playbook run, and kubectl beside them."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from ..lab.binaries import conda_prefix
+
+IMAGE = "registry.example.com/ateom-gvisor:v1"
+VERSION = "ate.dev/v1alpha1"
+PEER_PACKAGE = "ansible"
+
+
+@dataclass
+class Run:
+    records: list
+    peak_mb: float
+    cpu_seconds: float
+
+    def seconds(self, task, changed=None):
+        """The median time of the tasks of that name."""
+        records = [record for record in self.records if record["task"] == task]
+        assert changed is None or all(record["changed"] == changed for record in records), records
+        return statistics.median(record["end"] - record["start"] for record in records)
+
+
+class Bench:
+    def __init__(self, lab, folder):
+        self.lab = lab
+        self.folder = folder
+
+    def file(self, name, manifests):
+        path = self.folder / f"{name}.yml"
+        path.write_text(yaml.dump_all(manifests, Dumper=yaml.CSafeDumper))
+        return str(path)
+
+    def play(self, *tasks):
+        """Each task is (name, module, options), or that with a mapping of task keywords."""
+        body = [{"name": name, module: options, **(more[0] if more else {})} for name, module, options, *more in tasks]
+        playbook = self.file("playbook", [[{"hosts": "localhost", "gather_facts": False, "tasks": body}]])
+        timings, output = self.folder / "timings.jsonl", self.folder / "output.log"
+        timings.write_text("")
+        environment = {
+            **os.environ,
+            **self.lab.environment(),
+            "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).parent / "callbacks"),
+            "ANSIBLE_COLLECTIONS_PATH": f"{os.environ['ANSIBLE_COLLECTIONS_PATH']}:{peer_folder()}",
+            "ANSIBLE_PIPELINING": "1",
+            "WARMPOOL_TIMINGS": str(timings),
+        }
+        with output.open("w") as log:
+            process = subprocess.Popen(
+                ["ansible-playbook", playbook], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, output.read_text()[-3000:]
+        records = [json.loads(line) for line in timings.read_text().splitlines()]
+        return Run(records, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
+
+    def kubectl(self, *arguments):
+        """The seconds that one call takes."""
+        program = shutil.which("kubectl") or conda_prefix("kubectl", ["kubernetes-client"]) / "bin" / "kubectl"
+        flags = [f"--kubeconfig={self.lab.kubeconfig}", f"--cache-dir={self.folder / 'kubectl'}"]
+        started = time.perf_counter()
+        subprocess.run([program, *flags, *arguments], check=True, capture_output=True)
+        return time.perf_counter() - started
+
+
+def peer_folder():
+    """kubernetes.core, out of PyPI's package of collections."""
+    folder = Path(os.environ["WARMPOOL_CACHE"]) / "peer"
+    if not (folder / "ansible_collections" / "kubernetes" / "core").exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder]
+        subprocess.run([*pip, PEER_PACKAGE], check=True)
+    return folder
+
+
+def peer_version():
+    manifest = peer_folder() / "ansible_collections" / "kubernetes" / "core" / "MANIFEST.json"
+    return json.loads(manifest.read_text())["collection_info"]["version"]
+
+
+def pools(namespace, count, distinct=False, replicas=2):
+    """Ten sizes of pool, or with `distinct` no two alike."""
+    return [
+        {
+            "apiVersion": VERSION,
+            "kind": "WorkerPool",
+            "metadata": {"name": f"pool-{number}", "namespace": namespace},
+            "spec": {
+                "replicas": replicas,
+                "ateomImage": IMAGE,
+                "template": {"resources": {"limits": {"memory": f"{64 + (number if distinct else number % 10)}Mi"}}},
+            },
+        }
+        for number in range(count)
+    ]
+
+
+def table(*rows):
+    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
+    for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths)) + " |")
+    print(flush=True)

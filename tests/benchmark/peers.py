@@ -1,0 +1,122 @@
+"""This collection, kubernetes.core and kubectl, side by side."""
+
+import random
+import statistics
+import threading
+import time
+
+from ..lab.lab import Lab
+from ..lab.nodes import fleet, node
+from ..support.lab_fixtures import bundled_crds
+from .harness import IMAGE, VERSION, Bench, peer_version, pools, table
+
+COUNT = 500
+ROUNDS = 5
+PEER = "kubernetes.core.k8s"
+
+
+def main(folder):
+    # No controllers, so that both cores go to the client and the API server.
+    with Lab(crds=bundled_crds("substrate"), standins=(), controller_manager=False, scheduler=False) as lab:
+        bench = Bench(lab, folder)
+        rows = [one_pool(bench), *many_pools(bench), *many_nodes(bench)]
+    with Lab(crds=bundled_crds("substrate"), nodes=fleet(), standins=("kubelet", "substrate")) as lab:
+        rows.append(ready_to_end(Bench(lab, folder)))
+    header = ("Work", "warmpool.k8s", f"kubernetes.core {peer_version()}", "Times faster", "kubectl")
+    table(header, *(_row(*row) for row in rows))
+
+
+def _row(work, ours, peer, kubectl):
+    return work, f"{ours:.3f} s", f"{peer:.2f} s", f"{peer / ours:.1f}", f"{kubectl:.2f} s" if kubectl else "-"
+
+
+def one_pool(bench):
+    namespace = bench.lab.create_namespace()
+    (manifest,) = pools(namespace, 1)
+    bench.lab.api.create(manifest)
+    resources = manifest["spec"]["template"]["resources"]
+    options = {"name": "pool-0", "namespace": namespace, "replicas": 2, "image": IMAGE, "resources": resources}
+    ours = bench.play(*[("it", "warmpool.k8s.workerpool", options)] * 21)
+    peer = bench.play(*[("it", PEER, {"definition": manifest})] * ROUNDS)
+    kubectl = _kubectl(bench, [bench.file("one", [manifest])] * ROUNDS)
+    return "One pool, unchanged", ours.seconds("it", False), peer.seconds("it", False), kubectl
+
+
+def many_pools(bench):
+    def files(distinct):
+        namespaces = [bench.lab.create_namespace() for _ in range(ROUNDS)]
+        return [bench.file(namespace, pools(namespace, COUNT, distinct)) for namespace in namespaces]
+
+    def twice(module, paths):
+        return bench.play(*((name, module, {"src": path}) for path in paths for name in ("create", "again")))
+
+    ours, peer, theirs = twice("warmpool.k8s.apply", files(False)), twice(PEER, files(False)), files(False)
+    unlike = twice("warmpool.k8s.apply", files(True))
+    created, again = _kubectl(bench, theirs), _kubectl(bench, theirs)
+    yield f"Create {COUNT} pools of ten sizes", ours.seconds("create", True), peer.seconds("create", True), created
+    yield f"Create {COUNT} pools, no two alike", unlike.seconds("create", True), peer.seconds("create", True), created
+    yield f"{COUNT} pools, unchanged", ours.seconds("again", False), peer.seconds("again", False), again
+
+
+def many_nodes(bench):
+    names = [f"node-{number}" for number in range(COUNT)]
+    bench.lab.add_nodes([node(name) for name in names])
+    ours, peer, labelled, again = [], [], [], []
+    for turn in map(str, range(ROUNDS)):
+        options = {"nodes": [{"name": name, "labels": {"example.com/ours": turn}} for name in names]}
+        ours += [(name, "warmpool.k8s.node", options) for name in ("label", "again")]
+        patches = [
+            {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"example.com/peer": turn}}}
+            for name in names
+        ]
+        options = {"src": bench.file(f"nodes-{turn}", patches), "state": "patched"}
+        peer += [(name, PEER, options) for name in ("label", "again")]
+        for times in (labelled, again):
+            times.append(bench.kubectl("label", "nodes", "--all", "--overwrite", f"example.com/kubectl={turn}"))
+    ours, peer = bench.play(*ours), bench.play(*peer)
+    yield f"Label {COUNT} nodes", ours.seconds("label", True), peer.seconds("label", True), statistics.median(labelled)
+    yield (
+        f"{COUNT} nodes, unchanged",
+        ours.seconds("again", False),
+        peer.seconds("again", False),
+        statistics.median(again),
+    )
+
+
+def ready_to_end(bench):
+    def ours(namespace):
+        return "it", "warmpool.k8s.workerpool", {"name": "pool-0", "namespace": namespace, "wait": True}
+
+    def peer(namespace):
+        options = {"api_version": VERSION, "kind": "WorkerPool", "name": "pool-0", "namespace": namespace}
+        until = "found.resources[0].status.readyReplicas | default(0) == 2"
+        return "it", f"{PEER}_info", options, {"register": "found", "until": until, "retries": 60, "delay": 1}
+
+    moments = random.Random(0)
+    delays = [[_delay(bench, task, moments.uniform(4, 6)) for _ in range(ROUNDS)] for task in (ours, peer)]
+    return "From ready to the task's end", *map(statistics.median, delays), None
+
+
+def _delay(bench, task, hold):
+    """Seconds from the Deployment's last worker turning available to the end of a task that waits for it."""
+    lab, ready = bench.lab, []
+    namespace = lab.create_namespace()
+    lab.fault(namespace, "unready")
+    lab.api.create(pools(namespace, 1)[0])
+
+    def release():
+        time.sleep(hold)
+        threading.Thread(target=lab.heal, args=(namespace,)).start()
+        while lab.api.get("apps/v1", "Deployment", "pool-0", namespace)["status"].get("availableReplicas") != 2:
+            time.sleep(0.005)
+        ready.append(time.time())
+
+    thread = threading.Thread(target=release)
+    thread.start()
+    run = bench.play(task(namespace))
+    thread.join()
+    return run.records[0]["end"] - ready[0]
+
+
+def _kubectl(bench, paths):
+    return statistics.median(bench.kubectl("apply", "--server-side", "--filename", path) for path in paths)

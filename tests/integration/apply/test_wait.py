@@ -1,0 +1,106 @@
+import threading
+
+import pytest
+from ansible_collections.warmpool.k8s.tests.lab.users import grant, rule
+
+IMAGE = "registry.example.com/ateom-gvisor:v1"
+
+
+def pools(*names, **options):
+    return [{"name": name, "replicas": 1, "image": IMAGE, **options} for name in names]
+
+
+class Then(list):
+    """A progress log that runs a step, once, when the wait first reports."""
+
+    def __init__(self, step):
+        self.step = step
+
+    def append(self, line):
+        if not self:
+            threading.Thread(target=self.step).start()
+        super().append(line)
+
+
+def test_both_paths_give_the_same_verdicts(play, run, lab, namespace, path):
+    run("apply", namespace=namespace, pools=pools("good") + pools("bad", priority_class_name="none"))
+
+    def task(name):
+        resources = [{"kind": "WorkerPool", "name": name}, {"kind": "namespaces", "name": namespace}]
+        return {"warmpool.k8s.wait": {"resources": resources, "namespace": namespace}, "ignore_errors": True}
+
+    info = {"warmpool.k8s.workerpool_info": {"namespace": namespace}}
+    good, bad, listed = play([task("good"), task("bad"), info], path=path)
+    assert (good["failed"], good["changed"]) == (False, False)
+    assert [row["readiness"]["state"] for row in good["resources"]] == ["ready", "ready"]
+    assert (bad["failed"], bad["failure"]) == (True, {"reason": "Stalled"})
+    assert bad["resources"][0]["readiness"]["causes"][0]["reason"] == "PriorityClassNotFound"
+    assert [row["readiness"] for row in listed["resources"]] == [x["resources"][0]["readiness"] for x in (bad, good)]
+
+
+def test_an_empty_selection_is_not_ready_and_is_waited_for(run, fails, namespace):
+    options = {"resources": [{"kind": "WorkerPool", "label_selector": "team=a"}], "namespace": namespace}
+    result = fails("wait", wait_timeout=0, **options)
+    assert (result["failure"]["reason"], "no object matches" in result["msg"]) == ("Timeout", True)
+
+    run.progress = Then(lambda: run("apply", namespace=namespace, pools=pools("p", labels={"team": "a"})))
+    assert [row["name"] for row in run("wait", **options)["resources"]] == ["p"]
+    assert run.progress[-1].endswith("1 of 1 worker is up to date and ready.")
+
+
+def test_many_objects_share_one_watch_for_each_kind_and_one_line(run, lab, namespace, proxy):
+    names = [f"p{number}" for number in range(15)]
+    lab.fault(namespace, "unready")
+    run("apply", namespace=namespace, pools=pools(*names))
+    lab.eventually(lambda: len(lab.api.list("v1", "Pod", namespace)) == 15, "the workers")
+    run.progress = Then(lambda: lab.heal(namespace))
+    resources = [{"kind": "WorkerPool", "name": name} for name in names]
+    run("wait", resources=resources, namespace=namespace, kubeconfig=proxy.kubeconfig)
+    assert (run.progress[0], run.progress[-1]) == ("0 of 15 objects done.", "15 of 15 objects done.")
+    scopes = {(request.path, request.query.get("fieldSelector")) for request in proxy.seen("watch")}
+    assert len(scopes) <= 6
+
+
+def test_one_pool_reads_only_its_own_objects(run, namespace, proxy):
+    run("workerpool", namespace=namespace, kubeconfig=proxy.kubeconfig, wait=True, **pools("p")[0])
+    lists = [request for request in proxy.seen("read", f"/namespaces/{namespace}/") if "limit" in request.query]
+    assert lists
+    assert all("Selector" in "".join(request.query) for request in lists)
+
+
+def test_rights_in_single_namespaces_are_enough_for_many(run, lab):
+    namespaces = [lab.create_namespace() for _ in range(5)]
+    rules = [rule("ate.dev apps core", "workerpools deployments", "get list watch")]
+    user = lab.create_user(rules, namespaces[0])
+    for namespace in namespaces[1:]:
+        grant(lab.api, user.name, rules, namespace)
+    run("apply", pools=[pools("p", namespace=namespace, replicas=0)[0] for namespace in namespaces])
+    resources = [{"kind": "WorkerPool", "name": "p", "namespace": namespace} for namespace in namespaces]
+    assert len(run("wait", resources=resources, kubeconfig=user.kubeconfig)["resources"]) == 5
+
+
+def test_absent_covers_the_workers_of_what_a_selector_matched(run, lab, namespace):
+    run("apply", namespace=namespace, pools=pools("p", labels={"team": "a"}), wait=True)
+    run.progress = Then(lambda: lab.api.delete("ate.dev/v1alpha1", "WorkerPool", "p", namespace))
+    run("wait", resources=[{"kind": "WorkerPool", "label_selector": "team=a"}], namespace=namespace, state="absent")
+    assert lab.api.list("v1", "Pod", namespace) == []
+
+
+def test_a_kind_without_a_rule_can_be_present_but_never_ready(run, fails, namespace):
+    options = {"resources": [{"kind": "Service", "name": "kubernetes"}], "namespace": "default", "wait_timeout": 0}
+    assert "Use state: present" in fails("wait", **options)["msg"]
+    options["resources"] = [{"kind": "ClusterRoleBinding", "name": "cluster-admin"}]
+    assert run("wait", state="present", **options)["resources"][0]["readiness"]["message"] == "it exists"
+
+
+@pytest.mark.parametrize(
+    ("resources", "expected"),
+    [
+        ([], "nothing to prove"),
+        ([{"kind": "WorkerPol", "name": "p"}], 'did you mean "WorkerPool"?'),
+        ([{"kind": "WorkerPool", "label_selector": "a in ("}], "unable to parse"),
+        ([{"kind": "WorkerPool", "wait_for": "formed"}], "wait_for does not apply to a WorkerPool"),
+    ],
+)
+def test_bad_input_never_passes_for_absence(fails, resources, expected):
+    assert expected in fails("wait", resources=resources, state="absent")["msg"]
