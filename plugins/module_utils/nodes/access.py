@@ -11,7 +11,7 @@ from ..cluster.client import Client, backoff
 from ..errors import Failure
 from ..kinds.builtin import NODE
 from ..kinds.rules.names import SUBDOMAIN
-from ..model import ArgSpec, Manifest
+from ..model import Api, ArgSpec, Manifest
 from ..values import dig, pick
 from .matching import Machine, Matches, match
 
@@ -25,6 +25,16 @@ IDENTITY: ArgSpec = {
 #: Up to this many names are read one by one, so that a few nodes cost the same in a cluster of any size.
 MOST_SINGLE_READS = 48
 CONFLICT_TRIES = 12
+
+
+def list_if_allowed(client: Client, api: Api, namespace: str) -> list[Manifest] | None:
+    """For what only refines an answer. None without the right."""
+    try:
+        return client.list(api, namespace).items
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return None
 
 
 def essentials(node: Manifest) -> Manifest:

@@ -5,20 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..cluster.api_errors import ApiError
 from ..entry import Task
 from ..errors import Failure, refuse_errors
-from ..kinds.builtin import DAEMON_SET
-from ..kinds.substrate.pool_advice import SYSTEM_NAMESPACE
-from ..kinds.substrate.pool_spec import CLASS_KEY
-from ..kinds.substrate.scheduling import tolerates
 from ..model import Finding, Manifest, Params, Result
 from ..nodes.access import essentials, find_nodes, patch_node
-from ..nodes.claims import Claim, read_claim, taint_of, taint_text
+from ..nodes.atelet import warn_of_taints
+from ..nodes.claims import Claim, read_claim, taint_of
 from ..nodes.matching import Machine
 from ..nodes.ownership import FIELDS, Plan, plan_node
 from ..text import counted, listed
-from ..values import dig
 
 
 def run(task: Task) -> Result:
@@ -28,7 +23,7 @@ def run(task: Task) -> Result:
     matches = find_nodes(task.client, machines, essentials)
     plans = {name: plan_node(node, claims[name], task.params["force"]) for name, node in matches.nodes.items()}
     refuse_errors([*matches.findings, *(finding for plan in plans.values() for finding in plan.findings)])
-    _warn_of_taints(task, {plan.name: claims[name] for name, plan in plans.items()})
+    warn_of_taints(task, {plan.name: _taints(claims[name]) for name, plan in plans.items()})
 
     unmatched = [machine for machine in machines if machine.name not in plans]
     if skipped := [machine.name for machine in unmatched if not machine.idle]:
@@ -107,37 +102,8 @@ class _Writer:
                 self.failure = self.failure or failure
 
 
-def _warn_of_taints(task: Task, claims: dict[str, list[Claim]]) -> None:
-    nodes_by_taint: dict[tuple[str, str], list[str]] = {}
-    for node, node_claims in claims.items():
-        for claim in node_claims:
-            for key, value in claim.wishes.get("taints", {}).items():
-                if not key.endswith(":PreferNoSchedule"):
-                    nodes_by_taint.setdefault((key, value or ""), []).append(node)
-    tolerations = _atelet_tolerations(task) if nodes_by_taint else ()
-    for (key, value), nodes in nodes_by_taint.items():
-        taint = taint_of(key, value)
-        if not tolerates(tolerations, taint):
-            task.warn(
-                f"Substrate's atelet does not tolerate the taint {taint_text(taint)} of {listed(nodes)}, so workers "
-                "there can look ready and run no actor. Add the toleration to the atelet DaemonSet, "
-                f"or use the taint key {CLASS_KEY}."
-            )
-
-
-def _atelet_tolerations(task: Task) -> Sequence[Manifest]:
-    """Those of the cluster's own atelet where we may look, and else those that Substrate ships it with."""
-    try:
-        daemon_sets = task.client.list(DAEMON_SET, SYSTEM_NAMESPACE).items
-    except ApiError as error:
-        if error.code != 403:
-            raise
-        daemon_sets = []
-    templates = [item["spec"]["template"] for item in daemon_sets]
-    atelets = [template["spec"] for template in templates if dig(template, "metadata", "labels", "app") == "atelet"]
-    if not atelets:
-        return [{"key": CLASS_KEY, "operator": "Exists"}]
-    return [toleration for spec in atelets for toleration in spec.get("tolerations", ())]
+def _taints(claims: Sequence[Claim]) -> list[Manifest]:
+    return [taint_of(key, value or "") for claim in claims for key, value in claim.wishes.get("taints", {}).items()]
 
 
 def _row(given: str, name: str, written: Plan | None) -> Result:

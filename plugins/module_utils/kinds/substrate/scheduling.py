@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from ...model import Manifest
 from ...values import dig
+
+_INTEGER = re.compile("[+-]?[0-9]+")
 
 
 def tolerates(tolerations: Iterable[Manifest], taint: Manifest) -> bool:
@@ -25,11 +28,17 @@ def untolerated(tolerations: Iterable[Manifest], node: Manifest) -> list[Manifes
 
 def selects(pod: Manifest, node: Manifest) -> bool:
     """Whether the pod's node selector and required affinity both admit the node."""
+    return not unmet_selector(pod, node) and meets_affinity(pod, node)
+
+
+def unmet_selector(pod: Manifest, node: Manifest) -> dict[str, str]:
     labels = dig(node, "metadata", "labels", default={})
+    return {key: value for key, value in dig(pod, "nodeSelector", default={}).items() if labels.get(key) != value}
+
+
+def meets_affinity(pod: Manifest, node: Manifest) -> bool:
     required = dig(pod, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-    return dig(pod, "nodeSelector", default={}).items() <= labels.items() and (
-        required is None or any(_matches(term, node) for term in required.get("nodeSelectorTerms", ()))
-    )
+    return required is None or any(_matches(term, node) for term in required.get("nodeSelectorTerms") or ())
 
 
 def _matches(term: Manifest, node: Manifest) -> bool:
@@ -47,8 +56,8 @@ def _holds(requirement: Manifest, value: str | None) -> bool:
         return (value in values) == (operator == "In")
     if operator in ("Exists", "DoesNotExist"):
         return (value is not None) == (operator == "Exists")
-    try:
-        difference = int(value or "") - int(values[0])
-    except (ValueError, IndexError):
+    # Python would also read 1_000, which is a valid label value and no number to the scheduler.
+    if not (value and values and _INTEGER.fullmatch(value) and _INTEGER.fullmatch(values[0])):
         return False
+    difference = int(value) - int(values[0])
     return difference > 0 if operator == "Gt" else difference < 0

@@ -1,0 +1,147 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: nodes
+short_description: A cluster's Nodes as hosts, grouped by what they have proven
+version_added: 0.1.0
+description:
+  - Reads a YAML file of any name that says C(plugin) is V(warmpool.k8s.nodes). Each Node becomes a host of its name.
+  - Every host is in C(warmpool_nodes). Labels put it in C(warmpool_gvisor), C(warmpool_kvm), C(warmpool_microvm),
+    C(warmpool_fuse), C(warmpool_gpu), C(warmpool_gpu_PRODUCT), C(warmpool_cpu_MODEL), C(warmpool_clique_ID),
+    C(warmpool_runtime_HANDLER) and C(warmpool_class_CLASS), and its state in C(warmpool_cordoned) and
+    C(warmpool_not_ready).
+  - Its variables are C(ansible_host), C(warmpool_node_name), and C(warmpool_node) with C(labels), C(annotations),
+    C(taints), C(ready), C(cordoned), C(addresses), C(allocatable) and C(info). Their text is never templated.
+author:
+  - The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+  - ansible.builtin.constructed
+  - ansible.builtin.inventory_cache
+attributes:
+  action:
+    description: This is for modules.
+    support: N/A
+  action_group:
+    description: This is for modules.
+    support: N/A
+    membership: []
+  check_mode:
+    description: The plugin only reads.
+    support: N/A
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [warmpool.k8s.nodes]
+  label_selector:
+    description: Only Nodes that match this selector, such as V(warmpool/gpu=true).
+    type: str
+  address_types:
+    description:
+      - The Node's first address of the first of these types that it has becomes C(ansible_host).
+      - With an empty list, that variable is not set.
+    type: list
+    elements: str
+    choices: [InternalIP, ExternalIP, InternalDNS, ExternalDNS, Hostname]
+    default: [InternalIP, ExternalIP, Hostname]
+"""
+
+EXAMPLES = r"""
+plugin: warmpool.k8s.nodes
+label_selector: "!node-role.kubernetes.io/control-plane"
+compose:
+  ansible_user: "'admin'"
+groups:
+  gvisor_hosts: warmpool_node.labels['example.com/role'] | default('') == 'sandbox'
+keyed_groups:
+  - key: warmpool_node.labels['topology.kubernetes.io/zone']
+    prefix: zone
+"""
+
+import json
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+from ansible.utils.unsafe_proxy import wrap_var
+
+from ..module_utils.entry import ClusterModule, Task
+from ..module_utils.kinds.builtin import NODE
+from ..module_utils.model import Manifest, Result
+from ..module_utils.nodes.inventory import address_of, describe, groups_of
+from ..module_utils.options import CONNECTION
+from ..module_utils.text import did_you_mean
+
+
+def _list_nodes(task: Task) -> Result:
+    return {"nodes": task.client.list(NODE, labels=task.params["label_selector"] or "", trim=describe).items}
+
+
+_READER = ClusterModule({"label_selector": {"type": "str"}}, _list_nodes)
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
+    NAME = "warmpool.k8s.nodes"
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith((".yml", ".yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        self._refuse_unknown(self._read_config_data(path), path)
+        for node in self._nodes(path, cache):
+            self._add(node)
+
+    def _refuse_unknown(self, config: dict[str, Any], path: str) -> None:
+        """Ansible would ignore a misspelt label_selector, and so run on every node."""
+        known = [*self.get_options(), *(alias for rules in CONNECTION.values() for alias in rules.get("aliases", ()))]
+        unknown = [
+            f"{key}: unknown option; {did_you_mean(key, known) or 'remove it'}" for key in config if key not in known
+        ]
+        if unknown:
+            raise AnsibleParserError(f"{path} is invalid: {' '.join(unknown)}")
+
+    def _nodes(self, path: str, may_be_cached: bool) -> list[Manifest]:
+        if not self.get_option("cache"):
+            return self._read()
+        key = self.get_cache_key(path)
+        nodes: list[Manifest] | None = self._cache.get(key) if may_be_cached else None
+        if nodes is None:
+            nodes = self._cache[key] = self._read()
+        return nodes
+
+    def _read(self) -> list[Manifest]:
+        options = {name: self.get_option(name) for name in _READER.argument_spec}
+        result = _READER.execute(Task(json.loads(json.dumps(options, default=str))))
+        for warning in result.get("warnings", ()):
+            self.display.warning(warning)
+        if result.get("failed"):
+            raise AnsibleParserError(result["msg"])
+        return list(result["nodes"])
+
+    def _add(self, node: Manifest) -> None:
+        name, strict = node["name"], self.get_option("strict")
+        self.inventory.add_host(name)
+        for group in groups_of(node):
+            self.inventory.add_child(self.inventory.add_group(group), name)
+        variables = {"warmpool_node_name": name, "warmpool_node": _inert(node)}
+        if address := address_of(node, self.get_option("address_types")):
+            variables["ansible_host"] = address
+        for key, value in variables.items():
+            self.inventory.set_variable(name, key, value)
+        self._set_composite_vars(self.get_option("compose"), variables, name, strict=strict)
+        self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict=strict)
+        self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict=strict)
+
+
+def _inert(value: Any) -> Any:
+    """Before ansible-core 2.19, whoever may write to a Node could otherwise run templates on the controller."""
+    if isinstance(value, dict):
+        return {key: _inert(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_inert(item) for item in value]
+    return wrap_var(value) if isinstance(value, str) and "{" in value else value

@@ -1,0 +1,169 @@
+"""How many workers of a pool fit on each node, and why none does elsewhere."""
+
+from __future__ import annotations
+
+import heapq
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..kinds.substrate import pool_spec as spec
+from ..kinds.substrate.scheduling import meets_affinity, tolerates, unmet_selector, untolerated
+from ..model import Manifest
+from ..nodes.claims import taint_text
+from ..values import dig, pick
+from .amounts import PODS, Amounts, add, new_footprint, shown
+from .fleet import Host, PoolKey
+
+_CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+_SHORTAGES = {"cpu": "CPU", "memory": "Memory", PODS: "Pods", spec.GPU: "GPU", spec.KVM: "KVM"}
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    message: str
+
+
+class Demand(NamedTuple):
+    """One pool, as it is to be."""
+
+    pool: Manifest
+    exists: bool = False
+    #: The change replaces the running workers, so their room counts as free.
+    replaces: bool = False
+    limit_ranges: Sequence[Manifest] = ()
+
+    @property
+    def key(self) -> PoolKey:
+        return self.pool["metadata"]["namespace"], self.pool["metadata"]["name"]
+
+
+class Share(NamedTuple):
+    """One node's part in a pool."""
+
+    host: Host
+    workers: int  #: How many it can hold in all.
+    running: int
+    more: int  #: How many could start now, beside all that runs.
+    limited_by: tuple[str, ...]
+
+
+@dataclass
+class Fit:
+    demand: Demand
+    takes: Amounts
+    shares: list[Share] = field(default_factory=list)
+    excluded: dict[Obstacle, list[str]] = field(default_factory=dict)
+    running: int = 0
+
+    @property
+    def desired(self) -> int:
+        return spec.replicas(self.demand.pool)
+
+    @property
+    def capacity(self) -> int:
+        return sum(share.workers for share in self.shares)
+
+    @property
+    def spare(self) -> int:
+        """Room for workers on top of the desired ones, while the running ones are still there."""
+        return max(0, sum(share.more for share in self.shares) + self.running - self.desired)
+
+
+class _Verdict(NamedTuple):
+    """On one node as it is now, for any pool with the same workers."""
+
+    barriers: list[Obstacle]
+    room: int
+    limited_by: tuple[str, ...]
+
+
+class Planner:
+    def __init__(self, hosts: Sequence[Host]) -> None:
+        self._hosts = hosts
+        self._verdicts: dict[str, list[_Verdict]] = {}
+
+    def fit(self, demand: Demand) -> Fit:
+        """As if no other pool were about to change."""
+        pod = spec.worker_pod(demand.pool)
+        fit = Fit(demand, new_footprint(pod["containers"][0]["resources"], demand.limit_ranges))
+        key = demand.key
+        shortages = {name: _shortage(name, amount) for name, amount in fit.takes.items()}
+        for host, (barriers, room, limited_by) in zip(self._hosts, self._judge(pod, fit.takes)):
+            own = host.workers.get(key, ())
+            running = sum(not tenant.leaving for tenant in own) if own else 0
+            fit.running += running
+            more = 0 if barriers else room
+            workers = more + running
+            if demand.replaces and own:
+                free = dict(host.free)
+                for tenant in own:
+                    add(free, tenant.takes)
+                room, limited_by = _room(free, fit.takes)
+                workers = 0 if barriers else room
+            if workers:
+                fit.shares.append(Share(host, workers, running, more, () if barriers else limited_by))
+            else:
+                for obstacle in barriers or [shortages[name] for name in limited_by]:
+                    fit.excluded.setdefault(obstacle, []).append(host.name)
+        return fit
+
+    def _judge(self, pod: Manifest, takes: Amounts) -> list[_Verdict]:
+        """Many pools differ only in name and image."""
+        key = json.dumps([pick(pod, "nodeSelector", "affinity", "tolerations"), takes], sort_keys=True)
+        if key not in self._verdicts:
+            self._verdicts[key] = [
+                _Verdict(list(_barriers(pod, host.node)), *_room(host.free, takes)) for host in self._hosts
+            ]
+        return self._verdicts[key]
+
+
+def crowded_out(fits: Sequence[Fit]) -> list[Fit]:
+    """The pools for which one way of placing all of them, the choosiest first and spread out, finds too little room."""
+    free = {share.host.name: dict(share.host.free) for fit in fits for share in fit.shares}
+    for fit in fits:
+        for share in fit.shares:
+            for tenant in share.host.workers.get(fit.demand.key, ()) if fit.demand.replaces else ():
+                add(free[share.host.name], tenant.takes)
+    short = []
+    for fit in sorted(fits, key=lambda fit: (len(fit.shares), fit.capacity)):
+        missing = fit.desired - (0 if fit.demand.replaces else fit.running)
+        usable = [share for share in fit.shares if share.limited_by] if missing > 0 else []
+        rooms = [(-share.workers, share.host.name) for share in usable]
+        heapq.heapify(rooms)
+        while missing > 0 and rooms:
+            _, name = heapq.heappop(rooms)
+            if room := _room(free[name], fit.takes)[0]:
+                add(free[name], fit.takes, -1)
+                missing -= 1
+                heapq.heappush(rooms, (1 - room, name))
+        if missing > 0:
+            short.append(fit)
+    return short
+
+
+def _barriers(pod: Manifest, node: Manifest) -> Iterator[Obstacle]:
+    """A node that the pool does not ask for has that one reason; on the others, all are given."""
+    if unmet := unmet_selector(pod, node):
+        yield Obstacle("NodeSelector", "no label " + ", ".join(f"{key}={value}" for key, value in unmet.items()))
+    elif not meets_affinity(pod, node):
+        yield Obstacle("NodeAffinity", "outside the required node affinity")
+    else:
+        if dig(node, "spec", "unschedulable") and not tolerates(pod["tolerations"], _CORDON):
+            yield Obstacle("Cordoned", "cordoned")
+        for taint in untolerated(pod["tolerations"], node):
+            if not (taint["key"] == _CORDON["key"] and dig(node, "spec", "unschedulable")):
+                yield Obstacle("Taint", f"untolerated taint {taint_text(taint)}")
+
+
+def _room(free: Amounts, takes: Amounts) -> tuple[int, tuple[str, ...]]:
+    """How many fit, and the resources that one more would lack."""
+    counts = {name: max(0, free.get(name, 0)) // amount for name, amount in takes.items()}
+    least = min(counts.values())
+    return least, tuple(name for name, count in counts.items() if count == least)
+
+
+def _shortage(name: str, amount: int) -> Obstacle:
+    message = "at the limit of pods" if name == PODS else f"less than {shown(name, amount)} of {name} free"
+    return Obstacle("Insufficient" + _SHORTAGES.get(name, "Resource"), message)

@@ -1,0 +1,55 @@
+"""The nodes, with the room that running pods leave on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..kinds.pods import is_finished
+from ..kinds.substrate.pool_spec import POOL_LABEL
+from ..model import Manifest
+from ..values import dig, is_terminating
+from .amounts import Amounts, add, amounts_of, footprint
+
+#: A pool's namespace and name.
+PoolKey = tuple[str, str]
+
+
+class Tenant(NamedTuple):
+    """All that is kept of a pod."""
+
+    node: str
+    takes: Amounts
+    pool: PoolKey | None
+    leaving: bool
+
+
+@dataclass
+class Host:
+    node: Manifest
+    free: Amounts
+    workers: dict[PoolKey, list[Tenant]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return str(self.node["metadata"]["name"])
+
+
+def tenant_of(pod: Manifest) -> Tenant | None:
+    """None for a pod that holds no room. One that is terminating still does."""
+    if not dig(pod, "spec", "nodeName") or is_finished(pod):
+        return None
+    name = dig(pod, "metadata", "labels", POOL_LABEL)
+    pool = (pod["metadata"]["namespace"], name) if name else None
+    return Tenant(pod["spec"]["nodeName"], footprint(pod), pool, is_terminating(pod))
+
+
+def hosts_of(nodes: Iterable[Manifest], tenants: Iterable[Tenant | None]) -> list[Host]:
+    hosts = {node["metadata"]["name"]: Host(node, amounts_of(dig(node, "status", "allocatable"))) for node in nodes}
+    for tenant in tenants:
+        if tenant and (host := hosts.get(tenant.node)):
+            add(host.free, tenant.takes, -1)
+            if tenant.pool:
+                host.workers.setdefault(tenant.pool, []).append(tenant)
+    return list(hosts.values())

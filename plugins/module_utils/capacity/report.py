@@ -1,0 +1,106 @@
+"""A pool's fit as a result, and the warnings that it calls for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..kinds.substrate import pool_spec as spec
+from ..model import Ref, Result
+from ..nodes.labels import CPU_MODEL, CPU_SIGNATURE, PREFIX
+from ..text import counted, listed
+from ..values import dig
+from .amounts import PODS, shown
+from .fit import Fit
+
+#: Labels that tell CPU models apart, the most readable first. The last is Node Feature Discovery's.
+_CPU_LABELS = (CPU_MODEL, CPU_SIGNATURE, "kubernetes.io/arch", "feature.node.kubernetes.io/cpu-model.id")
+#: Below this many replicas, a rollout that surges may take no worker down before a new one is up.
+_LEAST_TO_SPARE_ONE = 4
+
+
+def row(fit: Fit) -> Result:
+    pool = fit.demand.pool
+    excluded = sorted(fit.excluded.items(), key=lambda item: -len(item[1]))
+    return {
+        **Ref.of(pool)._asdict(),
+        "exists": fit.demand.exists,
+        "desired": fit.desired,
+        "capacity": fit.capacity,
+        "running": fit.running,
+        "fits": can_be_reached(fit),
+        "message": summary(fit),
+        "requests": {name: shown(name, amount) for name, amount in fit.takes.items() if name != PODS},
+        "nodes": [
+            {"name": host.name, "workers": workers, "running": running, "limited_by": list(limited_by)}
+            for host, workers, running, _, limited_by in fit.shares
+        ],
+        "excluded": [{**obstacle._asdict(), "count": len(nodes), "nodes": nodes} for obstacle, nodes in excluded],
+        "rollout": {
+            "replaces": fit.demand.replaces,
+            "surge": spec.surge(pool),
+            "spare": fit.spare,
+            "fits": fit.capacity >= fit.desired and fit.spare >= spec.surge(pool),
+            "stalls": _stalls(fit),
+        },
+        "cpu_models": dict(_cpu_models(fit)[1]),
+    }
+
+
+def can_be_reached(fit: Fit) -> bool:
+    """Room in the end is not enough if the rollout cannot get there."""
+    return fit.capacity >= fit.desired and not (fit.demand.replaces and _stalls(fit))
+
+
+def summary(fit: Fit) -> str:
+    where = f" on {counted(len(fit.shares), 'node')}" if fit.shares else ""
+    text = f"wants {counted(fit.desired, 'worker')} and has room for {fit.capacity or 'none'}{where}"
+    if fit.capacity >= fit.desired:
+        return text if can_be_reached(fit) else f"{text}, but its rollout would stall"
+    limits = Counter(name for share in fit.shares for name in share.limited_by)
+    text += f", limited by {listed(name for name, _ in limits.most_common())}" if limits else ""
+    reasons = [f"{listed(nodes, 3)}: {obstacle.message}" for obstacle, nodes in fit.excluded.items()]
+    if len(reasons) > 5:
+        reasons[5:] = [counted(len(reasons) - 5, "more reason")]
+    return f"{text} ({'; '.join(reasons)})" if reasons else text
+
+
+def warnings(fit: Fit) -> Iterator[str]:
+    pool = fit.demand.pool
+    name = Ref.of(pool)
+    key, models = _cpu_models(fit)
+    if len(models) > 1:
+        yield (
+            f"{name} spans {len(models)} CPU models ({listed(models)}), and a snapshot taken on one will not restore "
+            f"on another. Pin the pool, as with node_selector: {{{key}: {models.most_common(1)[0][0]}}}."
+        )
+    if _stalls(fit):
+        when = "This change" if fit.demand.replaces else "A later change to its workers"
+        yield (
+            f"{name} has no room for one more worker, which its rollout starts before it stops an old one. "
+            f"{when} would stall. Add room, or scale down first."
+        )
+    elif fit.demand.replaces and fit.capacity >= fit.desired and fit.spare < spec.surge(pool):
+        yield f"{name} has room for {fit.spare} of its rollout's {spec.surge(pool)} extra workers, which slows it down."
+    if spec.sandbox_class(pool) == spec.MICROVM and (unproven := list(_without_kvm(fit))):
+        yield f"{name} may put microVM workers on {listed(unproven)}, where the last probe found no working KVM."
+
+
+def _stalls(fit: Fit) -> bool:
+    surges = spec.surge(fit.demand.pool) > 0
+    return surges and fit.desired < _LEAST_TO_SPARE_ONE and fit.capacity >= fit.desired and not fit.spare
+
+
+def _cpu_models(fit: Fit) -> tuple[str, Counter[str]]:
+    """The first label that shows a difference, or else the model, with the count of nodes for each value."""
+    labels = [dig(share.host.node, "metadata", "labels", default={}) for share in fit.shares]
+    counts = {key: Counter(item[key] for item in labels if key in item) for key in _CPU_LABELS}
+    key = next((key for key in _CPU_LABELS if len(counts[key]) > 1), CPU_MODEL)
+    return key, counts[key]
+
+
+def _without_kvm(fit: Fit) -> Iterator[str]:
+    for share in fit.shares:
+        labels = dig(share.host.node, "metadata", "labels", default={})
+        if CPU_MODEL in labels and PREFIX + "kvm" not in labels:
+            yield share.host.name

@@ -1,0 +1,43 @@
+"""Warns of taints that keep Substrate's node agent, atelet, off a node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..entry import Task
+from ..kinds.builtin import DAEMON_SET
+from ..kinds.substrate.pool_advice import SYSTEM_NAMESPACE
+from ..kinds.substrate.pool_spec import CLASS_KEY
+from ..kinds.substrate.scheduling import tolerates
+from ..model import Manifest
+from ..text import listed
+from ..values import dig
+from .access import list_if_allowed
+from .claims import taint_text
+
+#: Kubernetes' own taints come and go with a node's health, and it makes DaemonSets tolerate most of them.
+_BUILT_IN = "node.kubernetes.io/"
+
+
+def warn_of_taints(task: Task, taints_by_node: Mapping[str, Sequence[Manifest]]) -> None:
+    suspects: dict[str, tuple[Manifest, list[str]]] = {}
+    for node, taints in taints_by_node.items():
+        for taint in taints:
+            if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_BUILT_IN):
+                suspects.setdefault(taint_text(taint), (taint, []))[1].append(node)
+    tolerations = _tolerations(task) if suspects else ()
+    for text, (taint, nodes) in suspects.items():
+        if not tolerates(tolerations, taint):
+            task.warn(
+                f"Substrate's atelet does not tolerate the taint {text} of {listed(nodes)}, so workers there can look "
+                f"ready and run no actor. Add the toleration to the atelet DaemonSet, or use the taint key {CLASS_KEY}."
+            )
+
+
+def _tolerations(task: Task) -> Sequence[Manifest]:
+    """Those of the cluster's own atelet where we may look, and else those that Substrate ships it with."""
+    daemon_sets = list_if_allowed(task.client, DAEMON_SET, SYSTEM_NAMESPACE) or ()
+    pods = [item["spec"]["template"]["spec"] for item in daemon_sets if "atelet" in item["metadata"]["name"]]
+    if not pods:
+        return [{"key": CLASS_KEY, "operator": "Exists"}]
+    return [toleration for pod in pods for toleration in dig(pod, "tolerations", default=())]

@@ -1,0 +1,130 @@
+"""The module capacity_info: read the pools, the nodes and the pods, and work out what fits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..capacity import report
+from ..capacity.fit import Demand, Planner, crowded_out
+from ..capacity.fleet import Host, hosts_of, tenant_of
+from ..capacity.shapes import check_shape
+from ..cluster.converge import merge
+from ..cluster.live import LiveWorld
+from ..entry import Task
+from ..errors import Failure, refuse_errors
+from ..kinds.builtin import NODE, POD
+from ..kinds.rules.metadata import check_metadata
+from ..kinds.substrate.pool import KIND
+from ..model import ERROR, Api, Finding, Manifest, Params, Ref, Result
+from ..nodes.access import list_if_allowed
+from ..nodes.atelet import warn_of_taints
+from ..text import listed
+from ..values import dig, pick
+from .catalog import Catalog
+from .intents import Intent, listed_options, manifests_of, option_intent
+
+_LIMIT_RANGE = Api("", "v1", "LimitRange", "limitranges")
+_HOLDING_ROOM = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+
+
+def run(task: Task) -> Result:
+    demands = _demands(task)
+    planner = Planner(_hosts(task))
+    fits = [planner.fit(demand) for demand in demands]
+    for fit in fits:
+        for warning in report.warnings(fit):
+            task.warn(warning)
+    used = {share.host.name: share.host.node for fit in fits for share in fit.shares}
+    warn_of_taints(task, {name: dig(node, "spec", "taints", default=()) for name, node in used.items()})
+
+    rows = [report.row(fit) for fit in fits]
+    sound = [fit for fit in fits if report.can_be_reached(fit)]
+    crowded = [Ref.of(fit.demand.pool) for fit in crowded_out(sound)] if len(sound) > 1 else []
+    lines = [
+        f"{Ref.of(fit.demand.pool)} {row['message']}."
+        for fit, row in zip(fits, rows)
+        if len(fits) <= 10 or not row["fits"]
+    ]
+    if crowded:
+        lines.append(f"These pools compete for nodes: placed together, they leave too little for {listed(crowded)}.")
+    fitting = len(sound) == len(fits) and not crowded
+    return {"fits": fitting, "pools": rows, "msg": "\n".join(lines) or f"All {len(fits)} pools fit."}
+
+
+def _demands(task: Task) -> list[Demand]:
+    # The question may come before the CRDs do.
+    catalog = Catalog(task.client, pending=[] if task.params["name"] else [KIND.api.resource])
+    outcomes = list(_intents(task, catalog))
+    findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    intents = list({outcome.ref: outcome for outcome in outcomes if isinstance(outcome, Intent)}.values())
+    if not outcomes:
+        raise Failure("Invalid", "No WorkerPool was given. Set name, pools, or definitions or src that hold one.")
+    demands = []
+    with LiveWorld(task.client) as world:
+        known = bool(intents) and catalog.is_served(intents[0].served.api)
+        found = world.ask(lambda intent: world.get(intent.served.api, *intent.ref[1:]) if known else None, intents)
+        for intent, stored in zip(intents, found):
+            if stored is None and task.params["name"]:
+                raise Failure("NotFound", f"{intent.ref} does not exist. To ask about a new pool, give it in pools.")
+            pool, problems = _draft(intent, stored)
+            findings += [intent.locate(problem) for problem in problems if problem.severity == ERROR]
+            if not findings:
+                replaces = stored is not None and KIND.disruption(stored, pool, world).replaced > 0
+                demands.append(Demand(pool, stored is not None, replaces))
+    refuse_errors(findings)
+    namespaces = sorted({demand.key[0] for demand in demands})
+    ranges = dict(zip(namespaces, task.client.each(lambda name: _limit_ranges(task, name), namespaces)))
+    return [demand._replace(limit_ranges=ranges[demand.key[0]]) for demand in demands]
+
+
+def _intents(task: Task, catalog: Catalog) -> Iterator[Intent | Finding]:
+    params, served = task.params, catalog.require(KIND)
+    for manifest, origin in manifests_of(params):
+        if manifest.get("kind") == KIND.api.kind:
+            problems = [origin.locate(problem, Ref.of(manifest)) for problem in check_metadata(manifest)]
+            yield from problems
+            if not problems:
+                ref = Ref(KIND.api.kind, manifest["metadata"].get("namespace") or task.namespace, Ref.of(manifest).name)
+                yield Intent(ref, KIND, served, params, origin, manifest=manifest)
+    entries = [pick(dict(params), "name")] if params["name"] else params["pools"]
+    for recipe, entry, origin in listed_options({"pools": entries}):
+        if isinstance(entry, Finding):
+            yield entry
+        elif entry["state"] == "present":
+            yield option_intent(recipe, entry, task.namespace, served, origin)
+
+
+def _draft(intent: Intent, stored: Manifest | None) -> tuple[Manifest, list[Finding]]:
+    if intent.recipe and stored is None:
+        # Room does not depend on the image, but its field tells the generations apart.
+        intent = replace(intent, params=_with_image(intent.params))
+    draft, findings = intent.draft(stored)
+    pool = merge(merge(None, draft), {"metadata": {"namespace": intent.ref.namespace}})
+    findings += list(check_shape(pool)) or KIND.check(pool)
+    if stored and dig(pool, "spec", "replicas") is None:  # An autoscaler may own it.
+        pool = merge(pool, {"spec": pick(stored["spec"], "replicas")})
+    return pool, findings
+
+
+def _with_image(params: Params) -> Params:
+    given = params["image"] or dig(params["spec"], "ateomImage") or dig(params["spec"], "workerImage")
+    return params if given else {**params, "image": "worker"}
+
+
+def _limit_ranges(task: Task, namespace: str) -> Sequence[Manifest]:
+    found = list_if_allowed(task.client, _LIMIT_RANGE, namespace)
+    if found is None:
+        task.warn(f"Without the right to list limitranges in {namespace}, requests that they add are not counted.")
+    return found or ()
+
+
+def _hosts(task: Task) -> list[Host]:
+    nodes = task.client.list(NODE, trim=_trim_node).items
+    pods = task.client.list(POD, fields=_HOLDING_ROOM, trim=lambda pod: {"tenant": tenant_of(pod)}).items
+    return hosts_of(nodes, (pod["tenant"] for pod in pods))
+
+
+def _trim_node(node: Manifest) -> Manifest:
+    status = pick(node.get("status", {}), "allocatable")
+    return {"metadata": pick(node["metadata"], "name", "labels"), "spec": node["spec"], "status": status}

@@ -1,0 +1,67 @@
+"""What the comparison with the real scheduler cannot show."""
+
+import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.capacity import report
+from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.amounts import footprint
+from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.fit import Demand, Planner, crowded_out
+from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.fleet import Tenant, hosts_of
+from ansible_collections.warmpool.k8s.tests.lab.nodes import node
+
+
+def pool(replicas, name="p", cpu="1", selector=None):
+    template = {"resources": {"requests": {"cpu": cpu}}, "nodeSelector": selector}
+    spec = {"replicas": replicas, "ateomImage": "i", "template": template}
+    return {"kind": "WorkerPool", "metadata": {"name": name, "namespace": "ns"}, "spec": spec}
+
+
+def worker(on, leaving=False):
+    return Tenant(on, {"cpu": 1000, "pods": 1000}, ("ns", "p"), leaving)
+
+
+@pytest.mark.parametrize(("replaces", "expected"), [(False, {"open": 3, "closed": 1}), (True, {"open": 4})])
+def test_running_workers_stay_where_they_are_unless_they_are_replaced(replaces, expected):
+    nodes = [node("open", allocatable={"cpu": 4}), node("closed", unschedulable=True)]
+    hosts = hosts_of(nodes, [worker("open"), worker("open", leaving=True), worker("closed")])
+    fit = Planner(hosts).fit(Demand(pool(2), exists=True, replaces=replaces))
+    assert {share.host.name: share.workers for share in fit.shares} == expected
+    assert (fit.running, fit.spare) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("replicas", "cpu", "cpus", "stalls"),
+    [
+        (3, "1", 3, True),
+        (3, "1", 4, False),
+        (4, "1", 4, False),  # One of four may be down.
+        (2, "1", 3, False),  # Scaling down makes room.
+        (3, "100m", 3, True),  # Smaller workers do not help while the old ones fill the node.
+    ],
+)
+def test_stalls(replicas, cpu, cpus, stalls):
+    hosts = hosts_of([node("n", allocatable={"cpu": cpus})], [worker("n")] * 3)
+    fit = Planner(hosts).fit(Demand(pool(replicas, cpu=cpu), exists=True, replaces=True))
+    assert report.row(fit)["rollout"]["stalls"] is stalls
+
+
+def test_the_choosiest_pool_is_placed_first():
+    planner = Planner(hosts_of([node(name, {"id": name}, allocatable={"cpu": 2}) for name in "ab"], []))
+    fits = [planner.fit(Demand(item)) for item in (pool(2, "anywhere"), pool(2, "choosy", selector={"id": "a"}))]
+    assert crowded_out(fits) == []
+
+
+def test_one_model_name_for_two_generations_is_seen_through():
+    nodes = [node(name, {"warmpool/cpu.model": "Xeon", "warmpool/cpu.signature": name}) for name in "ab"]
+    (warning,) = report.warnings(Planner(hosts_of(nodes, [])).fit(Demand(pool(1))))
+    assert "{warmpool/cpu.signature: a}" in warning
+
+
+@pytest.mark.parametrize(
+    ("wanted", "reason", "held"), [("1", None, 2000), ("3", None, 3000), ("3", "Infeasible", 2000)]
+)
+def test_a_resize_in_progress(wanted, reason, held):
+    status = {
+        "containerStatuses": [{"name": "c", "resources": {"requests": {"cpu": "2"}}}],
+        "conditions": [{"type": "PodResizePending", "reason": reason}],
+    }
+    spec = {"containers": [{"name": "c", "resources": {"requests": {"cpu": wanted}}}]}
+    assert footprint({"spec": spec, "status": status})["cpu"] == held
