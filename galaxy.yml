@@ -19,8 +19,12 @@ build_ignore:
   - dist
   - extensions
   - tests/benchmark
+  - tests/compat
   - tests/conftest.py
   - tests/hosts
   - tests/integration
+  - tests/packaging
+  - tests/requirements.txt
+  - tests/run
   - tests/support
   - tests/unit
