@@ -81,6 +81,9 @@ ansible_facts:
           description: The kernel's release.
           type: str
           sample: 6.8.0-45-generic
+        secure_boot:
+          description: Whether the host booted with Secure Boot, and so loads only signed modules.
+          type: bool
         checks:
           description:
             - Each probe with C(passed) and C(message).
@@ -117,7 +120,8 @@ ansible_facts:
           description:
             - containerd and the configuration that it would load at its next start.
             - C(layout) is V(containerd), V(k3s) or V(rke2). C(cdi) is V(null) where containerd has no CDI.
-            - C(managed) gives the owner of each handler that M(warmpool.k8s.containerd_runtime) added.
+            - C(managed) gives the owner of each handler that M(warmpool.k8s.containerd_runtime) added, and
+              C(adjusted) of each for which it changed the default handler or CDI.
           type: dict
           sample:
             installed: true
@@ -133,6 +137,7 @@ ansible_facts:
             systemd_cgroup: true
             cdi: false
             managed: {runsc: gvisor_host}
+            adjusted: {}
             problems: []
         gpu:
           description: NVIDIA GPUs. The answer of C(nvidia-smi) outranks the scan of the PCI bus.
@@ -152,6 +157,9 @@ ansible_facts:
               sample: 580.105.08
             loaded_version:
               description: The version of the loaded kernel module.
+              type: str
+            installed_version:
+              description: The version of the driver's libraries on disk, which the next boot will load.
               type: str
             cuda_version:
               description: The newest CUDA that the driver supports.

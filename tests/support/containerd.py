@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -21,22 +22,31 @@ def containerd(release):
     return str(once(folder, lambda partial: _unpack(suite, partial)) / "containerd")
 
 
+def download(suite, into, *request, status=os.devnull):
+    """Fetch packages of any suite into a folder, with an apt that keeps clear of this machine's own state."""
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Path(scratch)
+        (work / "lists/partial").mkdir(parents=True)
+        (work / "sources.list").write_text(f"deb [signed-by={KEYRING} target=Packages] {mirror()} {suite} main\n")
+        settings = {
+            "Dir::Etc::SourceList": work / "sources.list",
+            "Dir::Etc::SourceParts": "-",
+            "Dir::State::Lists": work / "lists",
+            "Dir::State::Status": status,
+            "Dir::State::Extended_States": work / "marks",
+            "Dir::Cache": work,
+            "Dir::Cache::Archives": into,
+            "Debug::NoLocking": "true",
+            "APT::Install-Recommends": "false",
+            "APT::Sandbox::User": "root",
+        }
+        apt = ["apt-get", "-qq", *(f"--option={key}={value}" for key, value in settings.items())]
+        subprocess.run([*apt, "update", "--error-on=any"], check=True)
+        subprocess.run([*apt, *request], cwd=into, check=True)
+
+
 def _unpack(suite, folder):
-    work = folder / "apt"
-    (work / "lists/partial").mkdir(parents=True)
-    (work / "sources.list").write_text(f"deb [signed-by={KEYRING} target=Packages] {mirror()} {suite} main\n")
-    settings = {
-        "Dir::Etc::SourceList": work / "sources.list",
-        "Dir::Etc::SourceParts": "-",
-        "Dir::State::Lists": work / "lists",
-        "Dir::State::Status": os.devnull,
-        "Dir::Cache": work,
-        "Debug::NoLocking": "true",
-        "APT::Sandbox::User": "root",
-    }
-    apt = ["apt-get", "-qq", *(f"--option={key}={value}" for key, value in settings.items())]
-    subprocess.run([*apt, "update", "--error-on=any"], check=True)
-    subprocess.run([*apt, "download", "containerd"], cwd=work, check=True)
-    subprocess.run(["dpkg-deb", "--extract", next(work.glob("*.deb")), work / "tree"], check=True)
-    (work / "tree/usr/bin/containerd").rename(folder / "containerd")
-    shutil.rmtree(work)
+    with tempfile.TemporaryDirectory() as scratch:
+        download(suite, scratch, "download", "containerd")
+        subprocess.run(["dpkg-deb", "--extract", next(Path(scratch).glob("*.deb")), scratch], check=True)
+        shutil.move(f"{scratch}/usr/bin/containerd", folder / "containerd")

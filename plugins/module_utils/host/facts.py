@@ -14,6 +14,8 @@ from .gpu import describe_gpus
 from .machine import Machine
 from .overlay import overlay
 
+_SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+
 
 def gather(
     machine: Machine,
@@ -36,6 +38,7 @@ def gather(
     kvm_module = checks.kvm_module(cpu)
     return {
         "kernel": system.release,
+        "secure_boot": (machine.read(_SECURE_BOOT) or "").endswith("\x01"),
         "checks": {name: asdict(check) for name, check in found.items()},
         "kvm": {
             **checks.verdict(found["kvm"]),

@@ -12,6 +12,7 @@ _PCI = "/sys/bus/pci/devices"
 _NVIDIA = "0x10de"
 _GPU_CLASSES = ("0x0300", "0x0302")  # Audio functions and NVSwitches have the same vendor.
 _NVSWITCH_CLASS = "0x0680"
+_LIBRARIES = ("usr/lib64/libnvidia-ml.so.1", "usr/lib/*64-linux-gnu/libnvidia-ml.so.1")
 
 
 def describe_gpus(machine: Machine, nvidia_smi: str | None = None, timeout: float = 60) -> dict[str, Any]:
@@ -38,12 +39,19 @@ def describe_gpus(machine: Machine, nvidia_smi: str | None = None, timeout: floa
         **asdict(report),
         "nvidia_smi": program,
         "loaded_version": loaded_version,
+        "installed_version": _installed_version(machine),
         "pci": pci,
         "nouveau": machine.exists("/sys/module/nouveau"),
         "nvswitch": bool(machine.entries("/proc/driver/nvidia-nvswitch/devices"))
         or _NVSWITCH_CLASS in functions.values(),
         "imex_channels": "nvidia-caps-imex-channels" in (machine.read("/proc/devices") or "").split(),
     }
+
+
+def _installed_version(machine: Machine) -> str | None:
+    """The library's real name ends in the version, also while no module is loaded."""
+    libraries = (path for pattern in _LIBRARIES for path in machine.root.glob(pattern) if path.exists())
+    return next(filter(None, (version_in(library.resolve().name) for library in libraries)), None)
 
 
 def _reconcile(report: Report, pci: list[dict[str, Any]]) -> Report:

@@ -8,7 +8,7 @@ from ..machine import HostError
 from .effective import effective
 from .files import Tree
 from .installation import Installation
-from .notes import owners
+from .notes import adjusters, owners
 from .targets import find_target
 
 
@@ -28,6 +28,7 @@ def describe_containerd(installation: Installation) -> dict[str, Any]:
         "systemd_cgroup": None,
         "cdi": None,
         "managed": {},
+        "adjusted": {},
         "problems": [],
     }
     try:
@@ -44,6 +45,7 @@ def _add_configuration(facts: dict[str, Any], tree: Tree) -> None:
     files = tree.files()
     facts["config_version"] = files[0].version
     facts["managed"] = {name: owner for file in files for name, owner in owners(file).items()}
+    facts["adjusted"] = {name: owner for file in files for name, owner in adjusters(file).items()}
     config = effective(tree)
     facts["cri_enabled"] = config.cri_enabled
     if not config.cri_enabled:

@@ -70,8 +70,8 @@ def edit(file: ConfigFile, request: Request, before: Effective, others: list[Con
     exists = request.name in before.handlers or file.get(_path(file, request.name)) is not None
     protected = exists and request.owner is not None and request.owner != owner
     if not request.present:
-        _undo_setting(file, request.name, DEFAULT_RUNTIME)
-        _undo_setting(file, request.name, ENABLE_CDI)
+        _undo_setting(file, request, DEFAULT_RUNTIME)
+        _undo_setting(file, request, ENABLE_CDI)
         if protected:
             return {}
         _remove(file, request.name)
@@ -137,16 +137,16 @@ def _remove(file: ConfigFile, name: str) -> None:
 
 def _apply_settings(file: ConfigFile, request: Request, before: Effective) -> None:
     if request.default and before.default_handler != request.name:
-        _change_setting(file, request.name, DEFAULT_RUNTIME, request.name)
+        _change_setting(file, request, DEFAULT_RUNTIME, request.name)
     elif request.default is False:
-        _undo_setting(file, request.name, DEFAULT_RUNTIME)
+        _undo_setting(file, request, DEFAULT_RUNTIME)
         if request.owner is None and file.get(file.cri + DEFAULT_RUNTIME) == request.name != "runc":
             file.set(file.cri + DEFAULT_RUNTIME, "runc")
     if request.enable_cdi is not None and request.enable_cdi != bool(before.cdi):
-        _change_setting(file, request.name, ENABLE_CDI, request.enable_cdi)
+        _change_setting(file, request, ENABLE_CDI, request.enable_cdi)
 
 
-def _change_setting(file: ConfigFile, handler: str, key: Key, value: Any) -> None:
+def _change_setting(file: ConfigFile, request: Request, key: Key, value: Any) -> None:
     # An earlier note knows the value from before any of our edits.
     earlier = notes.setting_note(file, key[-1])
     previous = earlier.previous if earlier else file.get(file.cri + key)
@@ -154,15 +154,16 @@ def _change_setting(file: ConfigFile, handler: str, key: Key, value: Any) -> Non
         file.delete_comment(str(earlier))
     file.set(file.cri + key, value, header_comment=notes.ADDED_TABLE)
     if not same(previous, value):
-        file.add_comment(file.cri + key, str(notes.SettingNote(key[-1], handler, previous)))
+        note = notes.SettingNote(key[-1], request.name, request.owner or _NO_OWNER, previous)
+        file.add_comment(file.cri + key, str(note))
 
 
-def _undo_setting(file: ConfigFile, handler: str, key: Key) -> None:
+def _undo_setting(file: ConfigFile, request: Request, key: Key) -> None:
     note = notes.setting_note(file, key[-1])
-    if note is None or note.handler != handler:
+    if note is None or note.handler != request.name or request.owner not in (None, note.owner):
         return
     file.delete_comment(str(note))
-    if key == DEFAULT_RUNTIME and file.get(file.cri + key) != handler:
+    if key == DEFAULT_RUNTIME and file.get(file.cri + key) != request.name:
         return  # Someone has chosen another default since.
     if note.previous is None:
         file.delete(file.cri + key)

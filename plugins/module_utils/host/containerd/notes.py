@@ -14,7 +14,7 @@ CREATED = "warmpool.k8s created this file"
 ADDED_TABLE = "warmpool.k8s added this table"
 KEPT_RUNC = "warmpool.k8s added runc, which containerd 1.x drops once a file names any handler"
 _HANDLER = re.compile(r"warmpool\.k8s added handler (\S+) for (\S+)")
-_SETTING = re.compile(r"warmpool\.k8s set (\S+) for handler (\S+); it was (.+)")
+_SETTING = re.compile(r"warmpool\.k8s set (\S+) for handler (\S+) of (\S+); it was (.+)")
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,12 @@ class SettingNote:
 
     key: str
     handler: str
+    owner: str
     previous: Any
 
     def __str__(self) -> str:
         previous = "unset" if self.previous is None else render(self.previous)
-        return f"warmpool.k8s set {self.key} for handler {self.handler}; it was {previous}"
+        return f"warmpool.k8s set {self.key} for handler {self.handler} of {self.owner}; it was {previous}"
 
 
 def handler_note(name: str, owner: str) -> str:
@@ -40,6 +41,12 @@ def owners(file: ConfigFile) -> dict[str, str]:
     return {found[1]: found[2] for found in noted if found and file.get((*file.cri, *RUNTIMES, found[1]))}
 
 
+def adjusters(file: ConfigFile) -> dict[str, str]:
+    """The handlers, ours or not, for whose sake we changed another setting, each with who did."""
+    noted = (_SETTING.fullmatch(comment) for comment in file.comments())
+    return {found[2]: found[3] for found in noted if found}
+
+
 def forget_handler(file: Document, name: str) -> None:
     for comment in file.comments():
         if (found := _HANDLER.fullmatch(comment)) and found[1] == name:
@@ -50,8 +57,8 @@ def setting_note(file: Document, key: str) -> SettingNote | None:
     for comment in file.comments():
         if (found := _SETTING.fullmatch(comment)) and found[1] == key:
             try:
-                previous = parse(f"value = {found[3]}")[0]["value"]
+                previous = parse(f"value = {found[4]}")[0]["value"]
             except TomlError:
                 previous = None
-            return SettingNote(key, found[2], previous)
+            return SettingNote(key, found[2], found[3], previous)
     return None

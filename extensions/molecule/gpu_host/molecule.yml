@@ -1,0 +1,1 @@
+../../../tests/hosts/molecule/molecule.yml

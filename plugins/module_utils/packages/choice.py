@@ -1,0 +1,44 @@
+"""Picks the package and the version that meet a wish."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .manager import Versions
+
+Wish = Mapping[str, Any]
+
+
+def upstream(version: str) -> str:
+    """Without the epoch and the packager's revision."""
+    return re.split(r"[-+~]", version.rpartition(":")[2])[0]
+
+
+def fits(version: str, wanted: str | None) -> bool:
+    """A bare number names a branch. Anything longer is a whole version, with or without its revision."""
+    if not wanted:
+        return True
+    if wanted.isdecimal():
+        return upstream(version).split(".")[0] == wanted
+    return wanted in (upstream(version), version, version.rpartition(":")[2])
+
+
+def choose(wish: Wish, versions: Versions) -> tuple[str, str] | None:
+    """The first of the wish's names that has a fitting version, with the highest such."""
+    for name in wish["names"]:
+        if fitting := [version for version in versions.get(name, []) if fits(version, wish["version"])]:
+            return name, max(fitting, key=_numbers)
+    return None
+
+
+def not_offered(wish: Wish, versions: Versions) -> str:
+    wanted = " or ".join(wish["names"]) + (f" at version {wish['version']}" if wish["version"] else "")
+    others = sorted({upstream(version) for name in wish["names"] for version in versions.get(name, [])}, key=_numbers)
+    instead = f" (only {', '.join(others[-6:])})" if others else ""
+    return f"No repository offers {wanted}{instead}. {wish['hint']}".strip()
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version.rpartition(":")[2])]

@@ -1,0 +1,80 @@
+"""What host_packages needs from a package manager."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..host.machine import HostError, Machine, Output, run
+
+#: The versions of each package, by name.
+Versions = dict[str, list[str]]
+
+_LONGEST_BUILD = 3600  # DKMS compiles the driver during the installation.
+# needrestart would otherwise restart containerd on Ubuntu.
+_UNATTENDED = ("env", "DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1")
+
+
+@dataclass
+class Manager(ABC):
+    machine: Machine
+    source_folder: ClassVar[str]
+    #: Where the files of a repository go, by kind. {} stands for its name.
+    repository_paths: ClassVar[dict[str, str]]
+
+    @abstractmethod
+    def repository_files(self, name: str, repository: Mapping[str, Any]) -> dict[str, str]:
+        """The text of each kind of file but the key."""
+
+    @abstractmethod
+    def installed(self) -> Versions:
+        """A package whose installation was cut short has no version."""
+
+    @abstractmethod
+    def refresh(self) -> Output: ...
+
+    @abstractmethod
+    def offered(self, names: Collection[str]) -> Versions: ...
+
+    @abstractmethod
+    def install(self, packages: Mapping[str, str | None], expendable: Collection[str]) -> None:
+        """Install these names, each at its version if it has one. Only `expendable` packages may give way."""
+
+    @abstractmethod
+    def removable(self, names: set[str]) -> set[str]:
+        """Those of the names that no other package needs."""
+
+    @abstractmethod
+    def remove(self, names: Collection[str]) -> None: ...
+
+    @abstractmethod
+    def held(self) -> set[str]: ...
+
+    @abstractmethod
+    def hold(self, names: Collection[str], held: bool) -> None: ...
+
+    def stream(self, module: str) -> str | None:
+        """The enabled stream of a module. Only dnf has them."""
+        return None
+
+    def set_stream(self, module: str, stream: str | None) -> None:
+        raise HostError(f"Only dnf has module streams, so {module}:{stream} cannot be enabled.")
+
+    def attempt(self, program: str, *arguments: str) -> Output:
+        path = self.machine.which(program)
+        if path is None:
+            raise HostError(f"{program} is not installed, so packages cannot be managed with it.")
+        return run(*_UNATTENDED, path, *arguments, timeout=_LONGEST_BUILD)
+
+    def call(self, program: str, *arguments: str) -> str:
+        output = self.attempt(program, *arguments)
+        if output.status != 0:
+            raise HostError(f"{program} failed: {last_words(output)}")
+        return output.stdout
+
+
+def last_words(output: Output) -> str:
+    lines = [*output.stdout.strip().splitlines()[-8:], *output.stderr.strip().splitlines()[-8:]]
+    return " ".join(" ".join(lines).split())

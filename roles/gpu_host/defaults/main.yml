@@ -1,0 +1,26 @@
+---
+gpu_host_state: "{{ warmpool_host_state | default('present') }}"
+gpu_host_restart_ok: "{{ warmpool_restart_ok | default(true) }}"
+gpu_host_reboot_ok: "{{ warmpool_reboot_ok | default(false) }}"
+
+gpu_host_driver_branch: ""
+gpu_host_driver_flavour: auto
+gpu_host_driver_source: nvidia
+gpu_host_driver_packages: []
+gpu_host_driver_mirror: https://developer.download.nvidia.com/compute/cuda/repos
+gpu_host_driver_key: ""
+gpu_host_driver_key_fingerprint: ""
+gpu_host_secure_boot_ok: false
+gpu_host_persistence: true
+
+gpu_host_toolkit_version: 1.20.0
+gpu_host_toolkit_mirror: https://nvidia.github.io/libnvidia-container
+gpu_host_toolkit_key: ""
+gpu_host_toolkit_key_fingerprint: ""
+gpu_host_toolkit_dir: /usr/local/nvidia/toolkit
+gpu_host_cdi: true
+gpu_host_containerd: true
+gpu_host_default_runtime: false
+
+gpu_host_fabric_manager: auto
+gpu_host_imex: auto

@@ -1,0 +1,21 @@
+---
+- name: Set the handler nvidia
+  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: containerd, rolespec_validate: false}
+  vars:
+    host_common_handlers: "{{ __gpu_host_plan.handlers }}"
+
+- name: Let k3s or RKE2 find the toolkit, and add the handler itself
+  when:
+    - gpu_host_state == 'present' and gpu_host_containerd | bool
+    - __gpu_host_containerd.layout != 'containerd' and 'nvidia' not in __gpu_host_containerd.handlers
+  block:
+    - name: Restart it, if it runs
+      ansible.builtin.command:
+        argv: [systemctl, try-restart, "{{ __gpu_host_containerd.service }}"]  # noqa: command-instead-of-module
+      changed_when: true
+      when: gpu_host_restart_ok | bool
+
+    - name: Report that its restart is owed
+      ansible.builtin.debug:
+        msg: "{{ __gpu_host_containerd.service }} adds the handler nvidia only when it starts. Restart it."
+      when: not gpu_host_restart_ok | bool
