@@ -114,4 +114,5 @@ def _reload(machine: Machine, paths: list[str]) -> None:
         must_run(machine, "systemctl", "daemon-reload")
     if any(path.startswith("/etc/udev/rules.d/") for path in paths) and machine.exists("/run/udev/control"):
         must_run(machine, "udevadm", "control", "--reload")
-        must_run(machine, "udevadm", "trigger", "--settle", "--subsystem-match=misc")
+        # The distribution's rules, which must take over again after a removal, answer only to "add".
+        must_run(machine, "udevadm", "trigger", "--settle", "--action=add", "--subsystem-match=misc")
