@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
@@ -18,7 +19,7 @@ class ActionModule(ActionBase):
             if boolean(options.get("remote_src", True)) or options.get("state") == "absent":
                 return self._module(options, task_vars)
             sources = [self._found(source) for source in options.get("sources") or []]
-            forecast = self._forecast(options, task_vars)
+            forecast = self._forecast({**options, "sources": sources}, task_vars)
             if self._task.check_mode or forecast.get("failed") or not forecast["changed"]:
                 return forecast
             return self._module({**options, "sources": list(map(self._uploaded, sources))}, task_vars)
@@ -37,24 +38,22 @@ class ActionModule(ActionBase):
             self._task.check_mode = check_mode
 
     def _found(self, source: dict[str, Any]) -> dict[str, Any]:
-        """The source with the controller's paths of the files that it needs."""
-        found = {"checksum": source.get("checksum")}
-        for key in ("src",) if source.get("checksum") else ("src", "checksum_src"):
-            if source.get(key):
-                try:
-                    found[key] = self._find_needle("files", source[key])
-                except AnsibleError:
-                    hint = "Check the path." if key == "src" else "Put it there, or give the checksum itself."
-                    raise AnsibleActionFail(f"{source[key]} is not on the controller. {hint}") from None
-        return found
+        """The checksum is read here, so that a new file under an old name is noticed."""
+        src, checksum = self._path(source.get("src", ""), "Check the path."), source.get("checksum")
+        if not checksum and source.get("checksum_src"):
+            path = self._path(source["checksum_src"], "Put it there, or give the checksum itself.")
+            checksum = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        return {"src": src, "checksum": checksum}
+
+    def _path(self, name: str, hint: str) -> str:
+        with suppress(AnsibleError):
+            if Path(path := self._find_needle("files", name)).is_file():
+                return str(path)
+        raise AnsibleActionFail(f"The controller has no file {name}. {hint}")
 
     def _uploaded(self, source: dict[str, Any]) -> dict[str, Any]:
         shell = self._connection._shell
         folder = shell.tmpdir or self._make_tmp_path()
-        copies = {
-            key: self._transfer_file(source[key], shell.join_path(folder, os.path.basename(source[key])))
-            for key in ("src", "checksum_src")
-            if key in source
-        }
-        self._fixup_perms2([folder, *copies.values()], execute=False)
-        return {**source, **copies}
+        copy = self._transfer_file(source["src"], shell.join_path(folder, Path(source["src"]).name))
+        self._fixup_perms2([folder, copy], execute=False)
+        return {**source, "src": copy}

@@ -1,6 +1,7 @@
 """gvisor_host on hosts that are not fit, with downloads that go wrong, and from one release to the next."""
 
 import os
+import shutil
 
 import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import mirror, playing
@@ -54,13 +55,12 @@ def test_a_bad_download_or_flag_keeps_the_old_install(host, gvisor):
     assert playing.footprint(host) == before
 
 
-def test_an_archive_on_the_controller_needs_no_network_and_travels_once(host, tmp_path):
-    archive = mirror.folder() / f"gvisor/{mirror.TARBALL}/{os.uname().machine}/gvisor.tar.bz2"
+def test_an_archive_on_the_controller_travels_only_when_it_is_new(host, tmp_path):
     host.run("useradd -m deploy; cp -r /root/.ssh ~deploy; chown -R deploy ~deploy")
     host.write("/etc/sudoers.d/deploy", "deploy ALL=(ALL) NOPASSWD: ALL\n", "440")
+    archive = tmp_path / "my releases/gvisor.tar.bz2"
     variables = {
         "ansible_user": "deploy",
-        "ansible_control_path": str(host.folder / "deploy"),
         "ansible_ssh_args": f"-F {host.ssh_config} -o ControlPath={host.folder}/deploy",
         "ansible_remote_tmp": "~/.ansible/tmp",
         "gvisor_host_runsc": True,
@@ -68,14 +68,28 @@ def test_an_archive_on_the_controller_needs_no_network_and_travels_once(host, tm
     }
     assert "needs root (become: true)" in playing.role(host, "gvisor_host", variables, fails=True).output
 
-    first = playing.role(host, "gvisor_host", variables, flags=["--become", "-vvv"])
-    variables["gvisor_host_checksum"] = {os.uname().machine: archives.checksum(archive.read_bytes())}
-    second = playing.role(host, "gvisor_host", variables, flags=["--become", "-vvv"])
+    def travels(version):
+        shutil.copytree(mirror.folder() / "gvisor" / version / os.uname().machine, archive.parent, dirs_exist_ok=True)
+        return f"PUT {archive}" in playing.role(host, "gvisor_host", variables, flags=["--become", "-vvv"]).output
 
-    assert f"PUT {archive}" in first.output
-    assert f"PUT {archive}" not in second.output
-    assert second.changed == 0
-    assert host.run("runsc --version").startswith("runsc version")
+    assert [travels(version) for version in (mirror.TARBALL, mirror.TARBALL, mirror.TARBALL_ONLY)] == [
+        True,
+        False,
+        True,
+    ]
+    assert host.run("/opt/gvisor/gvisor-bin/new") == "new"
+    assert host.run("find ~deploy -name '*.bz2'") == ""
+
+
+def test_a_host_that_calls_itself_rhel_gets_its_release_relabelled(host, gvisor):
+    host.run("rm /etc/os-release /etc/debian_version")
+    host.write("/etc/redhat-release", "Red Hat Enterprise Linux release 9.4 (Plow)\n")
+    host.write("/etc/os-release", 'NAME="Red Hat Enterprise Linux"\nID=rhel\nVERSION_ID=9.4\n')
+    host.write("/usr/sbin/restorecon", '#!/bin/sh\necho "$@" >/run/relabelled\n', "755")
+
+    gvisor()
+
+    assert host.run("cat /run/relabelled") == "-R /opt/gvisor"
 
 
 def test_a_kernel_without_lowerdir_plus_is_refused_before_any_change(host):

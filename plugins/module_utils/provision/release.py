@@ -79,7 +79,7 @@ def _install(dest: Path, sources: list[Source], options: Mapping[str, Any], open
             else:
                 download.rename(tree / source.name).chmod(0o755)
         if missing := _missing(tree, options["requires"]):
-            raise HostError(f"Release {options['version']} lacks {', '.join(missing)}.")
+            raise HostError(f"The release {options['version']} lacks {', '.join(missing)}.")
         _try_out(tree, options["tests"])
         record.store(tree / MARKER, {"version": options["version"], "checksums": checksums}, 0o644)
         os.sync()

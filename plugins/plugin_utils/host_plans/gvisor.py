@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import PurePath
 from typing import Any
 
 from ...module_utils.host.toml_editor import render, render_key
@@ -68,7 +69,7 @@ def _release(settings: Settings, facts: Facts, problems: list[str]) -> dict[str,
         for name, src in files.items()
     ]
     return {
-        "version": version,
+        "version": PurePath(settings["archive"]).name or version,
         "sources": sources,
         "remote_src": not settings["archive"],
         "unpack": layout == "tarball",

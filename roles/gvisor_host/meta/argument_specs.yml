@@ -56,7 +56,7 @@ argument_specs:
         type: str
         default: https://storage.googleapis.com/gvisor/releases/release
       gvisor_host_archive:
-        description: A release's tarball on the controller, in place of any download.
+        description: A release's tarball on the controller, in place of any version and download.
         type: str
         default: ""
       gvisor_host_checksum:
