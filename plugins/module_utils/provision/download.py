@@ -44,7 +44,7 @@ def parse_checksum(text: str, origin: str) -> str:
 
 def fetch(source: Source, target: Path, opener: Opener) -> str:
     """Write the file to `target` and return its checksum."""
-    with _opened(source.src, opener) as stream, target.open("wb") as file:
+    with opened(source.src, opener) as stream, target.open("wb") as file:
         expected = source.checksum or _published_checksum(str(source.checksum_src), opener)
         digest = hashlib.new(expected.partition(":")[0])
         while block := stream.read(2**20):
@@ -60,12 +60,13 @@ def fetch(source: Source, target: Path, opener: Opener) -> str:
 
 
 def _published_checksum(location: str, opener: Opener) -> str:
-    with _opened(location, opener) as stream:
+    with opened(location, opener) as stream:
         return parse_checksum(stream.read(4096).decode(errors="replace"), f"The content of {_shown(location)}")
 
 
 @contextmanager
-def _opened(location: str, opener: Opener) -> Iterator[IO[bytes]]:
+def opened(location: str, opener: Opener) -> Iterator[IO[bytes]]:
+    """Open a URL or a path. Any failure, also while reading, becomes a sentence without the URL's secrets."""
     try:
         with closing(opener(location) if "://" in location else open(location, "rb")) as stream:
             yield stream

@@ -30,7 +30,10 @@ def converge(module: AnsibleModule, machine: Machine) -> dict[str, Any]:
     edits = _Edits(module, installation)
 
     with one_at_a_time(installation.config):
-        ours = {name for name, whose in describe_containerd(installation)["managed"].items() if whose == owner}
+        facts = describe_containerd(installation)
+        if facts["cri_enabled"] is None:  # The files could not be read, so handlers of ours may be overlooked.
+            edits.warnings += facts["problems"]
+        ours = {name for kind in ("managed", "adjusted") for name, whose in facts[kind].items() if whose == owner}
         removed = sorted(ours - {request.name for request in wanted})
         requests = [*(Request(name, "absent", owner=owner) for name in removed), *wanted]
         running, owed_before = service.running(), service.restart_owed()

@@ -5,5 +5,5 @@
     definitions: "{{ host_common_runtime_classes }}"
     state: "{{ host_common_state }}"
   delegate_to: localhost
-  become: false
+  vars: {ansible_become: false}
   when: host_common_runtime_classes | length > 0
