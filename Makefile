@@ -28,6 +28,20 @@ test-hosts-setup: .venv/.test
 benchmark: .venv/.test  ## Speed beside kubernetes.core and kubectl, and at ten times the size
 	$(RUN) python -m ansible_collections.warmpool.k8s.tests.benchmark $(PARTS)
 
+.PHONY: dist reference test-packaging test-compat
+
+dist: .venv/.lab  ## Build the collection's tarball
+	$(RUN) ansible-galaxy collection build --force --output-path dist
+
+reference: .venv/.test  ## Write docs/reference.md from the modules' and roles' documentation
+	$(RUN) python -m ansible_collections.warmpool.k8s.tests.packaging.reference
+
+test-packaging: .venv/.test  ## The tarball, Galaxy's checks, the documentation and its examples
+	$(RUN) pytest tests/packaging --numprocesses 2 --dist loadfile
+
+test-compat: .venv/.test  ## The oldest and newest Python, ansible-core and kubernetes client
+	$(RUN) python -m ansible_collections.warmpool.k8s.tests.compat
+
 lint: .venv/.test  ## ruff, mypy and ansible-lint
 	$(RUN) ruff check
 	$(RUN) ruff format --check
