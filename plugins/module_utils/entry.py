@@ -16,7 +16,7 @@ from .cluster.client import Client
 from .errors import Failure
 from .model import ArgSpec, Params, Result
 from .options import CONNECTION
-from .redact import Redactor
+from .redact import Redactor, without_url_secrets
 from .text import counted, did_you_mean
 
 
@@ -124,4 +124,6 @@ def parse_options(spec: ArgSpec, args: Params, subject: str, **constraints: Any)
     unknown = [name for name in args if name not in known]
     problems = [f"{name}: unknown option; {did_you_mean(str(name), known) or 'remove it'}" for name in unknown]
     problems += [text for text in outcome.error_messages if not (unknown and "Supported parameters include" in text)]
+    # Ansible reads an address with "=" in it as a mapping, and then quotes its key.
+    problems = list(map(without_url_secrets, problems))
     raise Failure("Invalid", "\n  ".join([f"{subject} invalid ({counted(len(problems), 'problem')}):", *problems]))

@@ -78,7 +78,7 @@ options:
   on_immutable:
     description:
       - What to do about an edit that Fluid would store and never pass on to the pods. For most engines that is any
-        edit but O(replicas), once the Runtime is set up.
+        edit but O(replicas).
       - V(recreate) deletes the Runtime, waits until it is gone and creates it again, which empties the cache. It is
         refused while a pod mounts the claim. V(store) writes the edit, with a warning.
     type: str

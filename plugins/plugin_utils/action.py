@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.entry import ClusterModule, Task
 from ..module_utils.errors import Failure
-from ..module_utils.model import Params, Result
+from ..module_utils.model import ArgSpec, Params, Result
 
 
 class ClusterAction(ActionBase):
@@ -72,10 +72,9 @@ class ClusterAction(ActionBase):
         return not (named.startswith("auto") or (same_folder and _same_file(named, sys.executable)))
 
     def _ship(self, params: Params) -> Result:
-        options = self.module.argument_spec
         result: Result = self._execute_module(
             module_name=self._task.resolved_action,
-            module_args={key: value for key, value in params.items() if key in options and value is not None},
+            module_args=_given(params, self.module.argument_spec),
             task_vars=self._task_vars,
             wrap_async=bool(self._task.async_val) and not self._connection.has_native_async,
         )
@@ -85,6 +84,15 @@ class ClusterAction(ActionBase):
     def _progress(self, line: str) -> None:
         if not self._task.no_log:
             Display().display(line)
+
+
+def _given(params: Params, spec: ArgSpec) -> Result:
+    """Each option by its own name alone: Ansible warns of one that is also there by an alias."""
+    given = {key: value for key, value in params.items() if key in spec and value is not None}
+    for key, value in given.items():
+        if inner := spec[key].get("options"):
+            given[key] = [_given(item, inner) for item in value] if isinstance(value, list) else _given(value, inner)
+    return given
 
 
 def _same_file(one: str, other: str) -> bool:

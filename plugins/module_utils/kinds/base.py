@@ -57,6 +57,10 @@ class Kind:
         """`manifest`, which is not changed, with MASK in place of every credential."""
         return manifest
 
+    def pristine(self, manifest: Manifest) -> Manifest:
+        """`manifest`, which is not changed, without what its controller added and a new object must not have."""
+        return manifest
+
     def frozen(self, before: Manifest, after: Manifest, world: World) -> Iterable[Finding]:
         """The edits that cannot take effect on the existing object. Both sides are `comparable`."""
         return ()

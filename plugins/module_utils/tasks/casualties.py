@@ -36,7 +36,7 @@ def restore(client: Client, obj: Manifest, dry_run: bool = False) -> None:
     group, _, version = obj["apiVersion"].rpartition("/")
     if kind := known_kind(group, obj["kind"]):
         try:
-            client.create(kind.api.at(version), portable(obj), dry_run)
+            client.create(kind.api.at(version), portable(kind.pristine(obj)), dry_run)
         except ApiError as error:
             if error.code != 409:  # It is there, which is all that is wanted.
                 raise

@@ -50,7 +50,7 @@ class Step:
             return client.apply(api, draft, dry_run)
         if self.action == UPDATE and self.before:
             return client.patch(api, ref.namespace, ref.name, merge_patch(self.before, draft), dry_run)
-        return client.create(api, portable(draft), dry_run)
+        return client.create(api, portable(self.intent.kind.pristine(draft) if self.before else draft), dry_run)
 
     def shown(self, obj: Manifest) -> Manifest:
         return self.intent.kind.mask(presentable(obj))

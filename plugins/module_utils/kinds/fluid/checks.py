@@ -75,6 +75,19 @@ def check_dataset(dataset: Manifest) -> Iterator[Finding]:
         yield from check_node_terms(spec["nodeAffinity"]["required"], "spec.nodeAffinity.required")
 
 
+def check_creation(runtime: Manifest, engine: Engine) -> Iterator[Finding]:
+    """What holds only for a new Runtime: Fluid drops a 0 from the stored one."""
+    roles = engine.enabled_roles(runtime)
+    if engine is CACHE:
+        for role in (MASTER, WORKER):
+            if role in roles and dig(runtime, "spec", role, "replicas") == 0:
+                hint = f"set spec.{role}.disabled, or scale to 0 once the Runtime is ready"
+                yield Finding(f"spec.{role}.replicas", "Fluid turns 0 into 1 when it takes up a CacheRuntime", hint)
+    elif WORKER in roles and dig(runtime, "spec", "replicas") is None:
+        message = "is not set, so Fluid starts no workers, and nothing is cached"
+        yield Finding("spec.replicas", message, "set replicas; 0 says that you mean it", WARNING)
+
+
 def check_pair(dataset: Manifest, engine: Engine) -> Iterator[Finding]:
     """What `engine` needs of the Dataset that it is to serve. Paths are the Dataset's."""
     first = dig(dataset, "spec", "mounts", 0, "mountPoint", default="")
@@ -143,14 +156,18 @@ def _check_memory(spec: Manifest, engine: Engine) -> Iterator[Finding]:
 def _check_vineyard(runtime: Manifest, spec: Manifest) -> Iterator[Finding]:
     tiers = [tier for _, tier in entries(dig(spec, "tieredstore", "levels"), "")]
     if all(tier.get("mediumtype") in ("SSD", "HDD") for tier in tiers):
-        hint = "add a tier such as {mediumtype: MEM, quota: 1Gi}"
-        yield Finding("spec.tieredstore.levels", "Vineyard keeps its objects in memory, and has no MEM tier", hint)
+        hint = "Vineyard keeps its objects in memory, so add a tier such as {mediumtype: MEM, quota: 1Gi}"
+        yield Finding("spec.tieredstore", "has no MEM tier" if tiers else "is required", hint)
+    request, limit = (parse_quantity(dig(spec, WORKER, "resources", key, "memory")) for key in ("requests", "limits"))
+    if not limit and 0 < memory_floor(spec, VINEYARD) < (request or 0):
+        message = "Vineyard's controller sets a request above the tier's needs to 0, unless there is a limit"
+        yield Finding("spec.worker.resources.requests.memory", message, "set limits.memory too, or leave it out")
 
 
 def _check_thin(runtime: Manifest, spec: Manifest) -> Iterator[Finding]:
     if not spec.get("profileName") and not _is_made_by_fluid(runtime):
-        hint = "name a ThinRuntimeProfile, with the option profile or in this field"
-        yield Finding("spec.profileName", "a ThinRuntime cannot mount anything without a profile", hint)
+        hint = "name the ThinRuntimeProfile that says how to mount, here or in the option profile"
+        yield Finding("spec.profileName", "is required", hint)
     if dig(spec, WORKER, "enabled") is True:
         message = "Fluid never creates a ThinRuntime's workers, and then waits for them for ever"
         yield Finding("spec.worker.enabled", message, "remove it")

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ...model import MASK, WARNING, Finding, Manifest
-from ...redact import Redactor
+from ...redact import Redactor, masked_address, without_url_secrets
 from ...values import dig
 from ..rules.fields import child, mapping
 
@@ -20,7 +20,6 @@ _FREE_FORM = frozenset(
 _LABELS = ("labels", "annotations", "nodeSelector", "matchLabels")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
-_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]{0,30}://)(\S+)")
 _SECRET_WORD = r"secret|passw|token|credential|metaurl|(?:access|account|api|private)[-_.]?key"
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|^[as]k$", re.IGNORECASE)
 _ASSIGNMENT = re.compile(rf"""((?:{_SECRET_WORD})[\w.-]{{0,80}}=)("[^"]*"|'[^']*'|[^\s\]]+)""", re.IGNORECASE)
@@ -46,7 +45,7 @@ def scrubbed(text: str, *objects: Manifest | None) -> str:
     for obj in filter(None, objects):
         secrets.add_masked(obj, mask(obj))
         secrets.add(*_parts(obj))
-    return _ASSIGNMENT.sub(rf"\1{MASK}", _without_url_secrets(secrets.text(text)))
+    return _ASSIGNMENT.sub(rf"\1{MASK}", without_url_secrets(secrets.text(text)))
 
 
 def check_options(options: Any, path: str, better: str) -> Iterator[Finding]:
@@ -68,7 +67,7 @@ def _in_clear(path: str, what: str, better: str) -> Finding:
 
 
 def _masked(value: Any, key: str) -> Any:
-    if key in _FREE_FORM and not (key == "data" and set(mapping(value)) & {"pin", "replicas"}):  # Alluxio's `data`.
+    if key in _FREE_FORM and not (key == "data" and _holds_only_numbers(value)):
         return _hidden(value)
     if isinstance(value, dict):
         return {name: _masked(item, "" if key in _LABELS else name) for name, item in value.items()}
@@ -78,8 +77,13 @@ def _masked(value: Any, key: str) -> Any:
         return value
     if key in ("mountPoint", "uri"):  # One address, whose password may hold anything.
         scheme, separator, rest = value.partition("://")
-        return scheme + separator + _masked_address(rest) if separator else _masked_address(value)
-    return _without_url_secrets(value)
+        return scheme + separator + masked_address(rest) if separator else masked_address(value)
+    return without_url_secrets(value)
+
+
+def _holds_only_numbers(value: Any) -> bool:
+    """True of Alluxio's setting `data`, and false of a ConfigMap's."""
+    return isinstance(value, dict) and all(isinstance(item, int) for item in value.values())
 
 
 def _hidden(value: Any) -> Any:
@@ -93,19 +97,6 @@ def _hidden(value: Any) -> Any:
 def _hidden_entry(entry: Manifest) -> Manifest:
     """An environment variable or a header keeps its name, and the name of the Secret that it comes from."""
     return {key: item if key in ("name", "valueFrom") else _hidden(item) for key, item in entry.items()}
-
-
-def _without_url_secrets(text: str) -> str:
-    return _URL.sub(lambda url: url[1] + _masked_address(url[2]), text) if "://" in text else text
-
-
-def _masked_address(address: str) -> str:
-    """`address` is a URL without its scheme. Passwords are often not escaped, so they may hold "/", "?" and "@"."""
-    user, at, rest = address.rpartition("@")
-    if "?" in user:
-        return MASK
-    place, question_mark, _ = rest.partition("?")
-    return (f"{MASK}@" if at else "") + place + (f"?{MASK}" if question_mark else "")
 
 
 def _url_secrets(address: str) -> tuple[str, str]:

@@ -1,18 +1,18 @@
-"""Which edits Fluid would store and ignore: once a Runtime is set up, most of its spec is never read again."""
+"""Which edits Fluid would store and ignore: it reads most of a Runtime's spec only once."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from ...model import Finding, Manifest
 from ...values import dig
-from ...world import Unreadable, World
+from ...world import World
 from ..rules.fields import mapping
 from .checks import mount_path
 from .engines import ALLUXIO, DATASET, GOOSEFS, THIN, Engine, bound_engine, engine_of, namesake, runtime_of
 from .rewriting import TEXT_MAPS
+from .stalls import has_finalizer, spec_causes
 
 _DATASET_DEFAULTS = {"placement": "Exclusive", "accessModes": ["ReadOnlyMany"]}
 #: These become volumes of the pods.
@@ -22,7 +22,7 @@ _NATIVE_SCHEMES = ("pvc://", "local://")
 def frozen_in_runtime(before: Manifest, after: Manifest, engine: Engine, world: World) -> Iterator[Finding]:
     live = tuple(f"spec.{field}." for field in engine.live)
     ignored = [path for path in _edited(before["spec"], after["spec"], "spec") if not f"{path}.".startswith(live)]
-    if ignored and _is_set_up(namesake(engine.api, before, world), world):
+    if ignored and not _is_unread(namesake(engine.api, before, world), engine, world):
         yield from (_ignored(path, engine) for path in ignored)
 
 
@@ -55,25 +55,20 @@ def _edited(before: Any, after: Any, path: str) -> Iterator[str]:
         yield from _edited(dig(before, key), dig(after, key), f"{path}.{key}")
 
 
-def _is_set_up(runtime: Manifest | None, world: World) -> bool:
-    """Until then Fluid reads the spec anew at each try, so that a wrong profile or tier can be put right."""
-    if runtime is None or runtime.get("status"):
-        return runtime is not None
-    engine, metadata = engine_of(runtime), runtime["metadata"]
-    if engine is THIN and dig(runtime, "spec", "worker", "enabled"):
-        return False  # Its chart is installed, and removing the flag is all that it takes.
-    role = engine.roles[-1]
-    with suppress(Unreadable):  # The chart is installed a moment before the first status is written.
-        name = engine.workload_name(metadata["name"], role)
-        return world.get(engine.workload_api(role), metadata["namespace"], name) is not None
-    return False
+def _is_taken_up(runtime: Manifest) -> bool:
+    return bool(runtime.get("status")) or has_finalizer(runtime)
+
+
+def _is_unread(runtime: Manifest | None, engine: Engine, world: World) -> bool:
+    """The controller keeps the first spec that it can use, even before there is a Dataset or a sign that it did."""
+    return runtime is None or (not _is_taken_up(runtime) and any(spec_causes(runtime, engine, world)))
 
 
 def _serving_engine(dataset: Manifest | None, world: World) -> Engine | None:
     if dataset is None or bound_engine(dataset):
         return bound_engine(dataset)
     runtime = runtime_of(dataset, world)
-    return engine_of(runtime) if runtime and _is_set_up(runtime, world) else None
+    return engine_of(runtime) if runtime and _is_taken_up(runtime) else None
 
 
 def _follows_mounts(engine: Engine, before: Any, after: Any) -> bool:

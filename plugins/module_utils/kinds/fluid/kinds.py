@@ -7,18 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
-from ...values import dig, is_terminating
+from ...values import clone, is_terminating
 from ...world import Unreadable, World
 from ..base import Kind
 from . import checks, credentials, deletion, edits, readiness, rewriting, stalls
 from .engines import (
-    CACHE,
     DATASET,
     ENGINES,
-    MASTER,
     PROFILE,
     RUNTIME_CLASS,
-    WORKER,
     Engine,
     claim_of,
     namesake,
@@ -62,6 +59,12 @@ class Runtime(PairedKind):
     def comparable(self, manifest: Manifest) -> Manifest:
         return rewriting.comparable(manifest, self.engine)
 
+    def pristine(self, manifest: Manifest) -> Manifest:
+        """Vineyard's controller would take the request that it raised for the user's, and set it to 0."""
+        spec = clone(manifest.get("spec", {}))
+        rewriting.forget_raised_memory(spec, self.engine)
+        return {**manifest, "spec": spec}
+
     def frozen(self, before: Manifest, after: Manifest, world: World) -> Iterable[Finding]:
         return edits.frozen_in_runtime(before, after, self.engine, world)
 
@@ -69,7 +72,7 @@ class Runtime(PairedKind):
         if before and after is None:
             yield from deletion.guard_runtime_deletion(before, self.engine, world)
         elif after and before is None:
-            yield from self._guard_replicas(after)
+            yield from checks.check_creation(after, self.engine)
             with suppress(Unreadable):
                 yield from self._guard_name(after, world)
 
@@ -88,17 +91,6 @@ class Runtime(PairedKind):
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return readiness.judge_runtime(obj, self.engine, world, goal)
-
-    def _guard_replicas(self, runtime: Manifest) -> Iterator[Finding]:
-        roles = self.engine.enabled_roles(runtime)
-        if self.engine is CACHE:
-            for role in (MASTER, WORKER):
-                if role in roles and dig(runtime, "spec", role, "replicas") == 0:
-                    hint = f"set spec.{role}.disabled, or scale to 0 once the Runtime is ready"
-                    yield Finding(f"spec.{role}.replicas", "Fluid turns 0 into 1 when it takes up a CacheRuntime", hint)
-        elif WORKER in roles and dig(runtime, "spec", "replicas") is None:
-            message = "is not set, so Fluid starts no workers, and nothing is cached"
-            yield Finding("spec.replicas", message, "set replicas; 0 says that you mean it", WARNING)
 
     def _guard_name(self, runtime: Manifest, world: World) -> Iterator[Finding]:
         dataset = namesake(DATASET, runtime, world)

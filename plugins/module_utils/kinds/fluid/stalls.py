@@ -64,7 +64,7 @@ def setup_causes(runtime: Manifest, dataset: Manifest, parts: Sequence[Component
     made = [runtime, *(part.workload for part in parts if part.workload)]
     since = max(obj["metadata"].get("creationTimestamp", "") for obj in made)
     if error := _last_error(runtime, since, world, condition(dataset, "NotReady")):
-        hint = "fix what it names; Fluid tries again every 20 s, and its controller's log says more"
+        hint = "fix what it names; Fluid tries again every 20 s, but reads a corrected spec only in a new Runtime"
         yield Cause("SetupFailed", str(Ref.of(runtime)), error, hint, patience=RETRY_PATIENCE)
     elif not runtime.get("status") and not has_finalizer(runtime):
         yield no_controller(runtime)

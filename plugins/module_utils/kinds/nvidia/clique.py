@@ -104,4 +104,5 @@ def _check_unique(daemons: list[tuple[str, Manifest]]) -> Iterator[Finding]:
         for field, scope, hint in rules:
             value = daemon.get(field)
             if value is not None and (first := seen.setdefault((field, repr((scope, value))), path)) != path:
-                yield Finding(f"{path}.{field}", f"{shown(value)} is also in {first}", hint)
+                at = path if field == "nodeName" else f"{path}.{field}"  # A server, too, faults the whole entry.
+                yield Finding(at, f"{field} {shown(value)} is also in {first}", hint)

@@ -22,6 +22,8 @@ def rewrite(runtime, engine):
         requests = spec[engine.memory_role]["resources"].setdefault("requests", {})
         if _parse(requests.get("memory", 0))[0] < quota + engine.memory_margin:
             requests["memory"] = _format(quota + engine.memory_margin, binary=True)
+        elif engine.type == "vineyard" and "memory" not in spec["worker"]["resources"].get("limits", {}):
+            requests["memory"] = "0"  # A fault of the real controller.
     return spec
 
 

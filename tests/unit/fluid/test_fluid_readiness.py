@@ -1,0 +1,271 @@
+import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid.kinds import DATASET_KIND, RUNTIME_KINDS
+from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid.status import sdk_status
+from ansible_collections.warmpool.k8s.plugins.module_utils.model import Goal, Ref
+from ansible_collections.warmpool.k8s.plugins.module_utils.values import clone, put
+from ansible_collections.warmpool.k8s.tests.support.fluid import KINDS, MEMORY, RUNTIME_CLASS, consumer
+from ansible_collections.warmpool.k8s.tests.support.world import Snapshot
+
+WORKLOADS = {
+    **dict.fromkeys(("alluxio", "goosefs", "vineyard", "efc"), ("demo-master", "demo-worker", "demo-fuse")),
+    "jindo": ("demo-jindofs-master", "demo-jindofs-worker", "demo-jindofs-fuse"),
+    "juicefs": ("demo-worker", "demo-fuse"),
+    "thin": ("demo-fuse",),
+    "cache": ("demo-master", "demo-worker", "demo-client"),
+}
+EARLIER, CREATED, LATER = (f"2030-01-01T00:0{minute}:00Z" for minute in range(3))
+
+
+def stored(kind, name="demo", **fields):
+    metadata = {"name": name, "namespace": "ns", "uid": f"{kind}-{name}", "generation": 1, "creationTimestamp": CREATED}
+    return {"kind": kind, "metadata": metadata, **fields}
+
+
+def workload(engine, name):
+    if name.endswith(("fuse", "client")):
+        return stored("DaemonSet", name, spec={}, status={"desiredNumberScheduled": 0, "numberReady": 0})
+    count = 2 if name.endswith("worker") else 1
+    template = {"spec": {"containers": [{"name": "main", "image": "example.com/fs:1", "resources": {}}]}}
+    status = {"observedGeneration": 1, "replicas": count, "readyReplicas": count, "updatedReplicas": count}
+    kind = "AdvancedStatefulSet" if engine == "cache" else "StatefulSet"
+    return stored(kind, name, spec={"replicas": count, "template": template}, status=status)
+
+
+class Healthy:
+    """A Runtime with two workers and all that belongs to it, to be spoilt by a test."""
+
+    def __init__(self, engine):
+        self.engine = engine
+        spec = {"replicas": 2, "tieredstore": {"levels": MEMORY}}
+        if engine == "cache":
+            spec = {"runtimeClassName": "generic", "worker": {"replicas": 2}}
+        claim = stored("PersistentVolumeClaim", spec={"volumeName": "ns-demo"}, status={"phase": "Bound"})
+        claim["metadata"]["annotations"] = {"CreatedBy": "fluid"}
+        self.objects = {
+            "runtime": stored(KINDS[engine], spec=spec, status={"valueFile": "values"}),
+            "dataset": stored("Dataset", spec={}, status={"phase": "Bound", "runtimes": [{"type": engine}]}),
+            "claim": claim,
+            "class": clone(RUNTIME_CLASS),
+            **{name.rpartition("-")[2]: workload(engine, name) for name in WORKLOADS[engine]},
+        }
+
+    def change(self, changes):
+        for path, value in changes.items():
+            put(self.objects, tuple(path.split(".")), value)
+        return self
+
+    def warn(self, message, when=LATER, about="runtime", reason="ErrorProcessRuntime"):
+        event = {"type": "Warning", "reason": reason, "message": message, "lastTimestamp": when}
+        self.objects[message] = stored("Event", message, involvedObject=self.objects[about]["metadata"], **event)
+        return self
+
+    def world(self, unreadable=()):
+        return Snapshot(*self.objects.values(), unreadable=unreadable)
+
+    def judge(self, min_ready=None, unreadable=()):
+        return RUNTIME_KINDS[self.engine].judge(self.objects["runtime"], self.world(unreadable), Goal(min_ready))
+
+
+def reasons(verdict):
+    return [cause.reason for cause in verdict.causes]
+
+
+@pytest.mark.parametrize("engine", KINDS)
+def test_each_engine_needs_exactly_its_own_workloads(engine):
+    assert Healthy(engine).judge().state == "ready"
+    for name in WORKLOADS[engine]:
+        verdict = Healthy(engine).change({name.rpartition("-")[2]: None}).judge()
+        assert (verdict.state, reasons(verdict)) == ("failed", ["WorkloadMissing"])
+        assert name in verdict.message
+
+
+OLD_OWNER = [{"kind": "JuiceFSRuntime", "uid": "earlier", "controller": True}]
+NOT_READY = [
+    ({"worker.status.readyReplicas": 1}, "1 of 2 workers ready", []),
+    ({"worker.status.updatedReplicas": 1}, "1 of 2 workers ready", []),
+    ({"worker.metadata.generation": 2}, "0 of 2 workers ready", []),
+    ({"worker.metadata.ownerReferences": OLD_OWNER}, "demo-worker does not exist", ["WorkloadMissing"]),
+    ({"runtime.spec.replicas": 3}, "2 of 3 workers ready", ["NotReconciled"]),
+    ({"runtime.spec.replicas": None}, "2 workers running and 0 wanted", ["NotReconciled"]),
+    ({"runtime.spec.worker.resources.limits.cpu": 1}, "0 of 2 workers ready", ["NotReconciled"]),
+    ({"runtime.spec.juicefsVersion.imageTag": "2"}, "0 of 2 workers ready", ["NotReconciled"]),
+    ({"runtime.spec.worker.env": [{"name": "A", "value": "b"}]}, "0 of 2 workers ready", ["NotReconciled"]),
+    ({"runtime.spec.worker.nodeSelector.disk": "ssd"}, "0 of 2 workers ready", ["NotReconciled"]),
+    ({"runtime.status": None}, "has not finished setting it up", ["NoController"]),
+    ({"fuse.status.desiredNumberScheduled": 1}, "0 of 1 fuse pod ready", []),
+    ({"dataset": None}, "it has no Dataset", ["NoDataset"]),
+    ({"dataset.status.phase": "Updating"}, "the Dataset is Updating", []),
+    ({"dataset.status.runtimes": [{"type": "thin"}]}, "served by a ThinRuntime", ["OtherRuntime"]),
+    ({"dataset.metadata.deletionTimestamp": LATER}, "being deleted", ["DatasetTerminating"]),
+    ({"claim": None}, "the claim is missing", ["ClaimMissing"]),
+    ({"claim.status.phase": "Pending"}, "the claim is not Bound yet", []),
+    ({"claim.status.phase": "Lost"}, "the claim is not usable", ["ClaimLost"]),
+    ({"claim.metadata.deletionTimestamp": LATER}, "the claim is not usable", ["ClaimTerminating"]),
+    ({"claim.metadata.annotations": None}, "the claim is not usable", ["ForeignClaim"]),
+    ({"claim.spec.volumeName": "other"}, "the claim is not usable", ["ForeignClaim"]),
+]
+
+
+@pytest.mark.parametrize(("changes", "message", "expected"), NOT_READY, ids=[next(iter(row[0])) for row in NOT_READY])
+def test_what_is_not_ready(changes, message, expected):
+    spoilt = Healthy("juicefs").change(changes)
+    verdict = spoilt.judge()
+    assert (verdict.state != "ready", reasons(verdict)) == (True, expected)
+    assert message in verdict.message
+    if "dataset" in spoilt.objects:
+        assert DATASET_KIND.judge(spoilt.objects["dataset"], spoilt.world(), Goal()).state != "ready"
+
+
+def test_pods_that_change_only_when_deleted_are_ready_and_said_to_be_old():
+    verdict = Healthy("juicefs").change(
+        {"worker.spec.updateStrategy.type": "OnDelete", "worker.status.updatedReplicas": 0}
+    )
+    assert verdict.judge().message == "2 of 2 workers ready (2 with an older spec until deleted) and the claim is Bound"
+
+
+def test_min_ready_is_about_workers_only():
+    short = Healthy("alluxio").change({"worker.status.readyReplicas": 1})
+    assert [short.judge(minimum).state for minimum in (1, "50%", "51%", 3)] == ["ready", "ready", "pending", "failed"]
+    assert short.change({"master.status.readyReplicas": 0}).judge(1).message == "0 of 1 master ready"
+
+
+def test_a_cache_has_the_components_of_its_class_and_falls_back_on_its_nested_status():
+    assert Healthy("cache").change({"class.topology.master": None, "master": None}).judge().state == "ready"
+    counters = {"phase": "Ready", "desiredReplicas": 2, "currentReplicas": 2, "readyReplicas": 2}
+    cache = Healthy("cache").change({"runtime.status": {"worker": counters, "client": {"phase": "NotReady"}}})
+    blind = ("AdvancedStatefulSet", "DaemonSet", "CacheRuntimeClass")
+    assert cache.judge(unreadable=blind).state == "ready"
+    assert cache.change({"runtime.status.worker.readyReplicas": 1}).judge(unreadable=blind).state == "pending"
+
+
+def test_a_cache_whose_sets_are_all_gone_is_not_ready():
+    counters = {"phase": "Ready", "desiredReplicas": 2, "currentReplicas": 2, "readyReplicas": 2}
+    cache = Healthy("cache").change({"class.topology.master": None, "worker": None, "runtime.status.worker": counters})
+    assert reasons(cache.warn('AdvancedStatefulSet "demo-worker" not found').judge()) == ["WorkloadMissing"]
+
+
+def test_only_the_last_error_since_the_last_progress_is_a_cause():
+    unbound = Healthy("alluxio").change({"dataset.status": {"phase": "NotBound"}})
+    unbound.warn("Failed to setup ddc engine due to error old", EARLIER).warn("No dataset can be bound to the runtime")
+    assert reasons(unbound.judge()) == []
+    (cause,) = unbound.warn("Failed to setup ddc engine due to error exec\nfailed").judge().causes
+    assert (cause.reason, cause.message) == ("SetupFailed", "exec failed")
+
+
+def test_warnings_are_no_causes_on_a_bound_runtime():
+    bound = Healthy("juicefs").warn("Failed to sync the ddc due to GetMetadataInfoFailed")
+    assert bound.judge().state == "ready"
+    assert reasons(bound.change({"worker.status.readyReplicas": 1}).judge()) == []
+
+
+def test_refused_pods_are_a_cause():
+    refused = Healthy("juicefs").change({"worker.status": {"observedGeneration": 1}})
+    refused.warn("create Pod a in StatefulSet b failed error: exceeded quota", about="worker", reason="FailedCreate")
+    assert [(cause.reason, cause.message) for cause in refused.judge().causes] == [("FailedCreate", "exceeded quota")]
+
+
+@pytest.mark.parametrize(
+    ("changes", "in_use"),
+    [
+        ({}, True),
+        ({"claim": None}, True),
+        ({"pod.status.phase": "Succeeded"}, False),
+        ({"pod.metadata.deletionTimestamp": LATER}, False),
+        ({"claim.metadata.annotations": None}, False),
+        ({"claim": None, "dataset.status": None}, False),
+    ],
+)
+def test_which_pods_stop_a_deletion(changes, in_use):
+    pair = Healthy("thin").change({"pod": consumer("app", "ns"), **changes})
+    for kind, key in ((DATASET_KIND, "dataset"), (RUNTIME_KINDS["thin"], "runtime")):
+        findings = kind.guard(pair.objects[key], None, pair.world())
+        assert [finding.reason for finding in findings] == ["InUse"] * in_use
+
+
+def test_a_deleted_dataset_is_waited_for_until_its_runtime_is_gone():
+    pair = Healthy("thin").change({"dataset": None, "runtime.metadata.ownerReferences": [{"kind": "Dataset"}]})
+    ref = Ref("Dataset", "ns", "demo")
+    assert [cause.object for cause in DATASET_KIND.remains(ref, None, pair.world())] == ["ThinRuntime ns/demo"]
+    assert list(DATASET_KIND.remains(ref, None, pair.change({"runtime": None}).world())) == []
+
+
+def frozen(engine, key, before, after, **changes):
+    pair = Healthy(engine).change(changes)
+    kind = DATASET_KIND if key == "dataset" else RUNTIME_KINDS[engine]
+    sides = (kind.comparable({**pair.objects[key], "spec": spec}) for spec in (before, after))
+    return [finding.path for finding in kind.frozen(*sides, pair.world())]
+
+
+@pytest.mark.parametrize(
+    ("engine", "spec", "paths"),
+    [
+        ("alluxio", {"replicas": 3}, []),
+        ("alluxio", {"worker": {"resources": {"limits": {"cpu": 1}}}}, ["spec.worker.resources.limits.cpu"]),
+        (
+            "alluxio",
+            {"properties": {"a.b": "c"}, "master": {"replicas": 3}},
+            ["spec.properties", "spec.master.replicas"],
+        ),
+        ("jindo", {"master": {"resources": {"limits": {"cpu": 1}}}}, []),
+        ("jindo", {"worker": {"disabled": True}}, ["spec.worker.disabled"]),
+        ("juicefs", {"worker": {"options": {"a": "b"}}, "fuse": {"imageTag": "2"}}, []),
+        ("juicefs", {"fuse": {"imagePullPolicy": "Always"}}, ["spec.fuse.imagePullPolicy"]),
+        ("thin", {"fuse": {"options": {"a": "b"}, "imageTag": "2"}}, ["spec.fuse.imageTag"]),
+        ("cache", {"worker": {"replicas": 0, "nodeSelector": {"a": "b"}}}, ["spec.worker.nodeSelector"]),
+    ],
+)
+def test_which_edits_of_a_runtime_are_ignored(engine, spec, paths):
+    assert frozen(engine, "runtime", {}, spec) == paths
+
+
+def test_only_a_runtime_that_fluid_cannot_have_read_may_change_freely():
+    new = {"runtime.status": None, "dataset.status": None, "runtime.spec.runtimeClassName": "generic"}
+    assert frozen("cache", "runtime", {}, {"runtimeClassName": "b"}, **new)
+    assert not frozen("cache", "runtime", {}, {"runtimeClassName": "b"}, **new, **{"class": None})
+    assert not frozen("cache", "dataset", {}, {"placement": "Shared"}, **new)
+    taken_up = {**new, "runtime.metadata.finalizers": ["cache-runtime-controller-finalizer"]}
+    assert frozen("cache", "dataset", {}, {"placement": "Shared"}, **taken_up)
+
+
+A, B = {"name": "a", "mountPoint": "s3://a"}, {"name": "b", "mountPoint": "s3://b"}
+
+
+@pytest.mark.parametrize(
+    ("engine", "after", "paths"),
+    [
+        ("alluxio", {"mounts": [B]}, []),
+        ("alluxio", {"mounts": [{**A, "mountPoint": "s3://c"}]}, ["spec.mounts"]),
+        ("alluxio", {"mounts": [A, {**B, "mountPoint": "pvc://claim"}]}, ["spec.mounts"]),
+        ("thin", {"mounts": [{**A, "mountPoint": "s3://c"}]}, []),
+        ("juicefs", {"mounts": [A, B]}, ["spec.mounts"]),
+        ("thin", {"mounts": [A], "placement": "Exclusive", "accessModes": ["ReadOnlyMany"]}, []),
+        ("thin", {"mounts": [A], "placement": "Shared"}, ["spec.placement"]),
+    ],
+)
+def test_which_edits_of_a_dataset_are_ignored(engine, after, paths):
+    assert frozen(engine, "dataset", {"mounts": [A]}, after) == paths
+
+
+def test_the_status_has_the_sdks_fields_and_defaults(reference):
+    rows = [line.split("|")[1:-1] for line in (reference / "schemas/runtime-status.md").read_text().splitlines()[3:]]
+    defaults = {"[default to 0]": 0, "[default to '']": ""}
+    assert sdk_status({"kind": "ThinRuntime"}) == {row[0].strip(): defaults.get(row[-1].strip()) for row in rows}
+
+
+def test_the_status_renames_fields_and_keeps_keys_that_are_data():
+    wire = {
+        "cacheStates": {"cacheHitRatio": "N/A"},
+        "conditions": [{"lastProbeTime": CREATED}],
+        "mounts": [{"mountPoint": "s3://a", "options": {"accessMode": "x"}}],
+    }
+    status = sdk_status({"kind": "ThinRuntime", "status": wire})
+    assert (len(status), status["cache_states"]) == (28, {"cacheHitRatio": "N/A"})
+    assert status["conditions"] == [{"last_probe_time": CREATED}]
+    assert status["mounts"] == [{"mount_point": "s3://a", "options": {"accessMode": "x"}}]
+    nested = sdk_status({"kind": "CacheRuntime", "status": {"worker": {"readyReplicas": 2}, "client": {"phase": "X"}}})
+    assert (len(nested), nested["worker_number_ready"], nested["fuse_phase"], nested["master_phase"]) == (
+        28,
+        2,
+        "X",
+        "",
+    )

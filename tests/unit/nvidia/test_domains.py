@@ -1,0 +1,182 @@
+from itertools import pairwise
+
+import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
+from ansible_collections.warmpool.k8s.plugins.module_utils.model import Goal, Ref
+from ansible_collections.warmpool.k8s.plugins.module_utils.tasks.targets import Target
+from ansible_collections.warmpool.k8s.tests.support.validating import validated
+from ansible_collections.warmpool.k8s.tests.support.world import Snapshot, replay
+
+UID, LABEL = "11111111-2222-4333-8444-555555555555", "resource.nvidia.com/computeDomain"
+FORMED = Goal(options={"wait_for": "formed"})
+ONE_CLIQUE = Goal(options={"wait_for": "formed", "single_clique": True})
+
+
+def domain(*nodes, num_nodes=0, template="channel"):
+    """Each node is (name, clique, status)."""
+    entries = [{"name": name, "cliqueID": clique, **({"status": told} if told else {})} for name, clique, told in nodes]
+    return {
+        "kind": "ComputeDomain",
+        "metadata": {"name": "train", "namespace": "ns", "uid": UID},
+        "spec": {"numNodes": num_nodes, "channel": {"resourceClaimTemplate": {"name": template}}},
+        "status": {"status": "Ready", "nodes": entries},
+    }
+
+
+def marked(kind, name, namespace="driver", uid=UID, **fields):
+    metadata = {"name": name, "namespace": namespace, "uid": name, "labels": {LABEL: uid}}
+    return {"kind": kind, "metadata": metadata, **fields}
+
+
+def daemon(number, **changes):
+    entry = {"nodeName": f"n{number}", "ipAddress": f"10.0.0.{number}", "cliqueID": "c.1", "index": number}
+    return {**entry, "status": "Ready", **changes}
+
+
+def clique(*daemons, name=f"{UID}.c.1"):
+    return marked("ComputeDomainClique", name, daemons=list(daemons))
+
+
+def dead_pod(node, uid=UID):
+    return marked("Pod", "daemon", uid=uid, spec={"nodeName": node}, status={})
+
+
+def outcome(verdict):
+    return " ".join([verdict.state, *(cause.reason for cause in verdict.causes)])
+
+
+@pytest.mark.parametrize(
+    ("obj", "others", "expected"),
+    [
+        (domain(num_nodes=2), [marked("ResourceClaimTemplate", "channel", "ns")], "ready"),
+        (domain(), [], "pending TemplateMissing"),
+        (domain(), [marked("ResourceClaimTemplate", "channel", "ns", uid="other")], "failed TemplateNameTaken"),
+        ({**domain(), "status": {}}, [], "pending NoController"),
+        (domain(template=""), [], "failed InvalidSpec"),
+        ({**domain(), "spec": None}, [], "failed InvalidSpec"),
+    ],
+)
+def test_usable(obj, others, expected):
+    assert outcome(DOMAIN_KIND.judge(obj, Snapshot(*others), Goal())) == expected
+
+
+N1, N2 = ("n1", "c.1", "Ready"), ("n2", "c.1", "Ready")
+
+
+@pytest.mark.parametrize(
+    ("obj", "others", "goal", "expected"),
+    [
+        (domain(), [], FORMED, "pending TooFewNodes"),
+        (domain(N1), [], FORMED, "ready"),
+        (domain(("n1", "c.1", None)), [], FORMED, "ready"),
+        (domain(N1, num_nodes=2), [], FORMED, "pending TooFewNodes"),
+        (domain(N1, num_nodes=2), [], Goal("50%", FORMED.options), "ready"),
+        (domain(N1, ("n2", "c.1", "NotReady")), [], FORMED, "pending DaemonNotReady"),
+        (domain(N1), [clique(daemon(1, status="NotReady"))], FORMED, "pending DaemonNotReady"),
+        (domain(N1, N2, num_nodes=2), [clique(daemon(1))], FORMED, "pending TooFewNodes"),
+        (domain(N1), [dead_pod("n1")], FORMED, "pending DaemonNotReady"),
+        (domain(N1), [dead_pod("n1", uid="other")], FORMED, "ready"),
+        (domain(N1, N2), [], ONE_CLIQUE, "ready"),
+        (domain(N1, ("n2", "c.2", "Ready")), [], FORMED, "ready"),
+        (domain(N1, ("n2", "c.2", "Ready")), [], ONE_CLIQUE, "pending SeveralCliques"),
+        (domain(("n1", "", "Ready")), [], ONE_CLIQUE, "pending NoFabric"),
+    ],
+)
+def test_formed(obj, others, goal, expected):
+    verdict = DOMAIN_KIND.judge(obj, Snapshot(*others), goal)
+    assert outcome(verdict) == expected
+    assert (verdict.hold > 2) == (expected == "ready")
+
+
+@pytest.mark.parametrize(
+    ("daemons", "min_ready", "expected"),
+    [
+        ([], None, "pending TooFewNodes"),
+        ([daemon(1)], None, "ready"),
+        ([daemon(1)], 2, "pending TooFewNodes"),
+        ([daemon(1), daemon(2, status=None)], 1, "pending DaemonNotReady"),
+    ],
+)
+def test_a_clique_is_ready_with_enough_daemons_that_are_all_ready(daemons, min_ready, expected):
+    assert outcome(CLIQUE_KIND.judge(clique(*daemons), Snapshot(), Goal(min_ready))) == expected
+
+
+@pytest.mark.parametrize(
+    ("obj", "paths"),
+    [
+        (clique(daemon(0), daemon(1, ipAddress="fd00::1"), daemon(2, index=None), daemon(3, index=None)), []),
+        (clique(name="handmade"), ["metadata.name"]),
+        (clique(name="handmade.c.1"), ["metadata.name", f"metadata.labels[{LABEL}]"]),
+        (clique(daemon(0), daemon(1, nodeName="n0")), ["daemons[1]"]),
+        (clique(daemon(0), daemon(1, index=0)), ["daemons[1].index"]),
+        (clique(daemon(0), daemon(1, index=0, cliqueID="c.2")), ["daemons[1].cliqueID"]),
+        (clique(daemon(0, index=-1, ipAddress="10.0.0")), ["daemons[0].ipAddress", "daemons[0].index"]),
+        (clique("text", {"index": [], "nodeName": {}}), []),
+    ],
+)
+def test_clique_checks(obj, paths):
+    assert [finding.path for finding in CLIQUE_KIND.check(obj)] == paths
+
+
+#: From the steps of each recording: the spans of seconds in which enough daemons ran and all were ready.
+TRUTH = {
+    "two-nodes": [(15.2, 17.2), (19.2, 21.1)],
+    "zero-nodes": [(7.2, 10.2), (13.0, 17.9)],
+    "two-cliques-and-no-fabric": [(15.0, 17.0)],
+    "stale-entry-and-extra-node": [(10.3, 11.9), (25.2, 28.1), (34.0, 36.0)],
+    "handmade-clique": [],
+    "template-name-taken": [],
+}
+#: Seconds that the driver took at most to show a step in its objects.
+LAG = 2.2
+
+
+def recorded(reference, name, goal):
+    found = []
+    for line, world in replay(reference / f"traces/nvidia/{name}.jsonl"):
+        if line["object"]["kind"] == "ComputeDomain":
+            ref, uid = Ref.of(line["object"]), line["object"]["metadata"]["uid"]
+        target = Target(DOMAIN_KIND, DOMAIN_KIND.api, *ref[1:], goal=goal)
+        found.append((line["t"], target.judge(ref, world.objects.get(ref), world)))
+        if (name, line["t"]) == ("stale-entry-and-extra-node", 10.882):
+            # Pods were not recorded. Next, this daemon is killed, and its pod stays until 17.3 s.
+            killed = Snapshot(*world.objects.values(), dead_pod("node-7", uid))
+            found.append((11.9, target.judge(ref, world.objects[ref], killed)))
+    return found
+
+
+def ready_spans(found):
+    states = [(0, False), *((second, verdict.state == "ready") for second, verdict in found)]
+    seconds = [second for (_, before), (second, after) in pairwise(states) if before != after]
+    return list(zip(seconds[::2], seconds[1::2]))
+
+
+def test_every_recording_has_its_truth(reference):
+    assert {path.stem for path in (reference / "traces/nvidia").glob("*.jsonl")} == set(TRUTH)
+
+
+@pytest.mark.parametrize("name", TRUTH)
+def test_recordings_are_formed_when_the_daemons_were_and_never_during_a_flicker(reference, name):
+    found = recorded(reference, name, FORMED)
+    spans, hold = ready_spans(found), max(verdict.hold for _, verdict in found)
+    for start, _ in TRUTH[name]:
+        assert len([span for span in spans if start <= span[0] <= start + LAG]) == 1
+    for start, end in spans:
+        true = any(first <= start and end <= last + LAG for first, last in TRUTH[name])
+        assert true or end - start < hold, (start, end)
+    assert found[-1][1].state != "ready"
+
+
+def test_recordings_that_say_ready_are_neither_in_one_clique_nor_usable(reference):
+    split = recorded(reference, "two-cliques-and-no-fabric", ONE_CLIQUE)
+    assert ready_spans(split) == []
+    assert outcome(dict(split)[15.864]) == "pending NoFabric SeveralCliques"
+    assert "ready" not in {verdict.state for _, verdict in recorded(reference, "template-name-taken", Goal())}
+
+
+def test_validate_checks_a_clique_by_its_schema_and_its_rules():
+    good = {**clique(daemon(0), daemon(1)), "apiVersion": "resource.nvidia.com/v1beta1"}
+    assert not validated([good]).get("failed")
+    bad = {**good, "daemons": [daemon(0, status="Up"), daemon(1, nodeName="n0", index=0)]}
+    paths = {finding["path"] for finding in validated([bad])["findings"]}
+    assert paths == {"daemons[0].status", "daemons[1]", "daemons[1].index"}
