@@ -56,7 +56,8 @@ def _mistyped(path: str, wanted: str) -> Finding:
 def _causes(details: dict[str, list[dict[str, str]]]) -> Iterator[Finding]:
     for cause in details.get("causes", ()):
         path, message = cause.get("field", "").replace("<nil>", ""), cause.get("message", "")
-        if "some validation rules were not checked" in message:
+        # A leading dot marks the scale subresource's check, which repeats the schema's.
+        if "some validation rules were not checked" in message or path.startswith("."):
             continue
         message = _DUMPED_VALUE.sub("", message).replace(f"{path} in body ", "")
         if message == "Required value":

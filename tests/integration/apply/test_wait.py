@@ -98,7 +98,7 @@ def test_a_kind_without_a_rule_can_be_present_but_never_ready(run, fails, namesp
     [
         ([], "nothing to prove"),
         ([{"kind": "WorkerPol", "name": "p"}], 'did you mean "WorkerPool"?'),
-        ([{"kind": "WorkerPool", "label_selector": "a in ("}], "unable to parse"),
+        ([{"kind": "WorkerPool", "label_selector": "a in ("}], "Unable to parse"),
         ([{"kind": "WorkerPool", "wait_for": "formed"}], "wait_for does not apply to a WorkerPool"),
     ],
 )

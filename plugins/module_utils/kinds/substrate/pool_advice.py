@@ -44,7 +44,7 @@ def _gpu(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
 
 
 def _certificates(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
-    versions = ("v1beta1", "v1")
+    versions = ("v1", "v1beta1", "v1alpha1")
     missing = [kind for kind in _CERTIFICATE_KINDS if not world.served("certificates.k8s.io", kind, versions)]
     # Releases from before status.selector use no pod certificates.
     if missing and dig(_schema(pool, world), "properties", "status", "properties", "selector"):
