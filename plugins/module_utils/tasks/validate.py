@@ -20,6 +20,7 @@ from .intents import is_crd, listed_options, manifests_of
 from .namespaces import missing_namespaces
 from .planning import batch_plan
 
+NOT_INSTALLED = "NotInstalled"
 _FLUID_TARGETS = {"ThinRuntime": ["ThinRuntimeProfile"], "CacheRuntime": ["CacheRuntimeClass"]}
 
 
@@ -97,7 +98,7 @@ class _Survey:
         if served is None:
             said = self._catalog.not_installed(group, ref.kind, versions[0]).msg
             message, _, hint = said.rstrip(".").replace("; ", ". ", 1).partition(". ")
-            words = {"message": _lowered(message), "hint": _lowered(hint), "reason": "NotInstalled"}
+            words = {"message": _lowered(message), "hint": _lowered(hint), "reason": NOT_INSTALLED}
             self.unserved.append(Finding(**{**asdict(place), "path": "apiVersion", **words}))
         elif not self._catalog.is_coming(served.api):
             self.served[served.api] = served

@@ -22,6 +22,8 @@ class Document:
     mark: Mark | None = None
     #: Made from module options, which leave alone whatever fields of a stored object they do not give.
     partial: bool = False
+    #: The values of the inline vaults in its text, which no message may show.
+    secrets: tuple[str, ...] = ()
 
     @property
     def group(self) -> str:

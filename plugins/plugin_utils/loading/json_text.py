@@ -59,6 +59,8 @@ def _scalar(token: str, line: int) -> Any:
         value = json.loads(token)
     except ValueError:
         value = math.inf
+    if isinstance(value, str):  # Like Go, replace half of a surrogate pair, which could not be printed.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, float) and not math.isfinite(value):
         raise Unreadable("a number is beyond what JSON can hold", "put it in quotes", line)
     return as_sent(value) if isinstance(value, float) else value

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ...module_utils.errors import describe
 from ...module_utils.kinds.registry import known_kind
-from ...module_utils.kinds.rules.fields import QUOTE_IT, shown
+from ...module_utils.kinds.rules.fields import shown
 from ...module_utils.model import ERROR, MASK, Finding, Ref, Result
 from ...module_utils.redact import Redactor
 from ...module_utils.values import dig
 from .document import Document
+
+#: The end of a hint that offers a corrected value, which would give the real one away.
+_SUGGESTION = re.compile(r'(?:, as in|^did you mean|:) ".*"\??$')
 
 
 def owners(findings: Iterable[Finding], documents: Sequence[Document]) -> Iterator[tuple[Document | None, Finding]]:
@@ -34,18 +38,20 @@ def discreet(document: Document, findings: list[Finding]) -> list[Finding]:
     manifest = document.manifest
     kind = known_kind(document.group, manifest["kind"]) if findings else None
     masked = kind.mask(manifest) if kind else manifest
-    if masked == manifest:
+    if masked == manifest and not document.secrets:
         return findings
     secrets = Redactor()
     secrets.add_masked(manifest, masked)
+    secrets.add(*document.secrets)
 
     def conceal(finding: Finding) -> Finding:
         message, hint = finding.message, finding.hint
         steps, complete = document.steps(finding.path)
         value = dig(manifest, *steps)
-        if complete and not isinstance(value, (dict, list)) and value != dig(masked, *steps):
+        hidden = value != dig(masked, *steps) or value in document.secrets
+        if complete and hidden and not isinstance(value, (dict, list)):
             message = message.partition(", as YAML reads")[0].replace(shown(value), MASK)
-            hint = QUOTE_IT if hint.startswith(QUOTE_IT) else hint
+            hint = _SUGGESTION.sub("", hint) or "correct it"
         return replace(finding, message=secrets.text(message), hint=secrets.text(hint))
 
     return [conceal(finding) for finding in findings]

@@ -13,6 +13,7 @@ from ...module_utils.kinds.rules.fields import mapping
 from ...module_utils.model import Finding, Manifest, Ref
 from ...module_utils.text import did_you_mean
 from . import files
+from .collector import paused_collector
 from .document import Document
 from .encoding import decode, tidy
 from .json_text import json_problem, parse_json
@@ -38,8 +39,6 @@ class Reader:
     def __init__(self, folders: Sequence[str] = (".",), decrypt: Callable[[str], bytes] = _no_vault) -> None:
         self.documents: list[Document] = []
         self.findings: list[Finding] = []
-        #: The values of inline vaults, which no message may show.
-        self.secrets: list[str] = []
         #: Documents so far, those that could not be read among them.
         self.count = 0
         self._folders = folders
@@ -47,7 +46,9 @@ class Reader:
         self._budget = Budget()
         self._seen: set[str] = set()
         self._stopped = False
+        self._decrypted: list[str] = []
 
+    @paused_collector()
     def add_paths(self, paths: Any) -> None:
         """A file or a folder, or a list of them."""
         for path in paths if isinstance(paths, list) else [paths]:
@@ -62,6 +63,7 @@ class Reader:
             for file in files.walk(found, self._seen):
                 self._attempt(self._add_file, file, file)
 
+    @paused_collector()
     def add_definitions(self, definitions: Any) -> None:
         """A manifest or YAML text, or a list of them."""
         for item in definitions if isinstance(definitions, list) else [definitions]:
@@ -97,6 +99,7 @@ class Reader:
                 continue
             first = len(self.documents)
             self._add_value(parsed.value, parsed.mark, file)
+            self._decrypted.clear()
             self.findings += [self._attribute(problem, self.documents[first:], file) for problem in parsed.problems]
 
     def _parse(self, text: str, file: str | None) -> Iterable[Parsed | Unreadable]:
@@ -109,8 +112,8 @@ class Reader:
         return parse_yaml(text, self._budget, self._decrypt_value)
 
     def _decrypt_value(self, ciphertext: str) -> str:
-        self.secrets.append(self._decrypt(tidy(ciphertext)).decode(errors="replace"))
-        return self.secrets[-1]
+        self._decrypted.append(self._decrypt(tidy(ciphertext)).decode(errors="replace"))
+        return self._decrypted[-1]
 
     def _add_value(self, value: Any, mark: Mark | None, file: str | None) -> None:
         if value is None or value == {}:
@@ -127,7 +130,9 @@ class Reader:
                 name = Ref.of(value) if isinstance(value, dict) and "kind" in value else ""
                 self.findings += [origin.locate(problem, name) for problem in problems]
             else:
-                self.documents.append(Document(_without_server_fields(value), origin, mark))
+                self.documents.append(
+                    Document(_without_server_fields(value), origin, mark, secrets=tuple(self._decrypted))
+                )
 
     @staticmethod
     def _attribute(problem: Finding, documents: Sequence[Document], file: str | None) -> Finding:

@@ -6,6 +6,7 @@ There is no recursion here, so the nesting limit is met before any stack is.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any, NamedTuple
 
 from ...module_utils.kinds.rules.fields import RENDER_IT, child, shown
@@ -120,7 +121,8 @@ class Builder:
             parent.marks[len(parent.value)] = (line, detail)
             parent.value.append("<<" if value is MERGE else value)
         elif parent.key is _NO_KEY:
-            parent.key = value if isinstance(value, str) or value is MERGE else self._key(value, line, detail)
+            # Thousands of documents repeat the same few keys.
+            parent.key = intern(value) if isinstance(value, str) else self._other_key(value, line, detail)
             parent.key_line = line
             if parent.key in parent.marks:
                 message = f"duplicate key {shown(parent.key)}, first given on line {parent.marks[parent.key][0]}"
@@ -134,8 +136,10 @@ class Builder:
             parent.marks[parent.key] = (parent.key_line, detail)
             parent.key = _NO_KEY
 
-    def _key(self, value: Any, line: int, spelling: Any) -> str:
+    def _other_key(self, value: Any, line: int, spelling: Any) -> object:
         """JSON's keys are text. kubectl converts others without a word, even `on` to "true"."""
+        if value is MERGE:
+            return value
         if isinstance(value, (dict, list)):
             raise Unreadable('a key is itself a mapping or a list, as happens with "{{ }}"', RENDER_IT, line)
         if as_text(value) != spelling:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils.kinds.registry import known_kind
+from ...module_utils.kinds.rules.fields import mapping
 from ...module_utils.model import ERROR, WARNING, Finding, Manifest, Params
 from ...module_utils.tasks.intents import previews
+from ...module_utils.tasks.validate import NOT_INSTALLED
 from ..loading.document import Document
 from ..loading.placing import discreet, owners
 from .across import Across, Identity
@@ -59,7 +62,7 @@ class Validation:
                 self.loose += findings
             else:
                 document = Document(manifest, origin, partial=True)
-                self._add(document, [*findings, *map(_unless_stored, self._layers(document))])
+                self._add(document, [*findings, *(_unless_stored(item, manifest) for item in self._layers(document))])
 
     def add_unplaced(self, findings: Iterable[Finding]) -> None:
         """Findings that were made while reading, and already have their line."""
@@ -77,7 +80,9 @@ class Validation:
         for owner, finding in self._owned(findings):
             if owner is None:
                 self.loose += [] if finding in self.loose else [finding]
-            elif not _repeats(finding, owner, id(owner) in refused):
+            elif _is_news(finding, owner, id(owner) in refused):
+                if finding.reason == NOT_INSTALLED:  # It says more than our guess at the version.
+                    owner.findings = [item for item in owner.findings if item.path != finding.path]
                 owner.note([replace(finding, object="")])
 
     def compare(self, stored: Sequence[Manifest] | None = None) -> None:
@@ -110,18 +115,23 @@ class Validation:
         return [(by_document.get(id(document)), finding) for document, finding in pairs]
 
 
-def _unless_stored(finding: Finding) -> Finding:
+def _unless_stored(finding: Finding, manifest: Manifest) -> Finding:
     """An option that is left out leaves its field alone, so an entry for an existing object may lack any."""
-    if finding.message != REQUIRED or finding.path.count(".") != 1 or not finding.path.startswith("spec."):
+    field_name = re.match(r"spec\.(\w+)", finding.path)
+    if finding.severity != ERROR or not field_name or field_name[1] in mapping(manifest.get("spec")):
         return finding
-    hint = "set its option, unless the cluster has the object already"
-    return Finding(finding.path, "is required for a new object", hint, WARNING, _IF_NEW)
+    message = "is required for a new object" if finding.message == REQUIRED else finding.message
+    return Finding(
+        finding.path, message, f"{finding.hint}, unless the cluster has the object already", WARNING, _IF_NEW
+    )
 
 
-def _repeats(finding: Finding, entry: Entry, refused: bool) -> bool:
+def _is_news(finding: Finding, entry: Entry, refused: bool) -> bool:
+    if finding.reason == NOT_INSTALLED:
+        return all(item.path != "kind" for item in entry.findings)
     if finding.severity == ERROR:
-        return refused and (finding.reason == "Invalid" or any(item.path == "apiVersion" for item in entry.findings))
-    return any(item.path == finding.path != "" for item in entry.findings)
+        return not (refused and finding.reason == "Invalid")
+    return not any(item.path == finding.path != "" for item in entry.findings)
 
 
 def check_declared(objects: Sequence[Document], batch: Sequence[Document]) -> list[Finding]:

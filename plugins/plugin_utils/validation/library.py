@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from functools import cache
 
 from ...module_utils.kinds.base import Kind
 from ...module_utils.model import Finding, Ref
@@ -18,6 +19,7 @@ from .definition import Definition, definitions_in
 _A_SLIP = 0.88
 
 
+@cache
 def bundled_definitions() -> list[Definition]:
     return [definition for crd in bundled.all_crds() for definition in definitions_in(crd, trusted=True)]
 

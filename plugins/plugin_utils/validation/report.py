@@ -13,7 +13,6 @@ from xml.etree import ElementTree
 
 from ...module_utils.errors import Failure, describe
 from ...module_utils.model import ERROR, WARNING, Finding, Ref, Result
-from ...module_utils.redact import Redactor
 from ...module_utils.text import counted
 from .engine import INVALID, PARTLY_CHECKED, SKIPPED, VALID, Validation
 
@@ -32,18 +31,15 @@ class Case(NamedTuple):
 
 
 class Report:
-    def __init__(self, validation: Validation, strict: bool, secrets: Redactor) -> None:
-        def tidy(findings: list[Finding]) -> list[Finding]:
-            ordered = sorted(findings, key=lambda finding: finding.line or 0)
-            return [replace(item, message=secrets.text(item.message), hint=secrets.text(item.hint)) for item in ordered]
-
+    def __init__(self, validation: Validation, strict: bool) -> None:
         self._failing = (ERROR, WARNING) if strict else (ERROR,)
         self._cases = [
-            Case(item.index, item.object, item.file, item.line, INVALID, tidy([item])) for item in validation.loose
+            Case(item.index, item.object, item.file, item.line, INVALID, [item]) for item in validation.loose
         ]
         for entry in validation.entries:
             (index, file, line), name = entry.document.origin, str(Ref.of(entry.document.manifest))
-            self._cases.append(Case(index, name, file, line, entry.verdict, tidy(entry.findings)))
+            findings = sorted(entry.findings, key=lambda finding: finding.line or 0)
+            self._cases.append(Case(index, name, file, line, entry.verdict, findings))
         self.findings = [finding for case in self._cases for finding in case.findings]
         verdicts = Counter(case.verdict for case in self._cases)
         errors = sum(finding.severity == ERROR for finding in self.findings)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils.model import Api, Finding, Params, Result
-from ...module_utils.redact import Redactor
+from ..loading.collector import paused_collector
 from ..loading.reader import Reader
 from .definition import Definition
 from .engine import Validation
@@ -13,6 +13,7 @@ from .library import Library, bundled_definitions, declared, rival_crds
 from .report import Report
 
 
+@paused_collector()
 def validate(params: Params, manifests: Reader, crds: Reader | None = None, cluster: Result | None = None) -> Report:
     """`cluster` is the module's answer, if a cluster was asked."""
     answer = cluster or {}
@@ -33,6 +34,4 @@ def validate(params: Params, manifests: Reader, crds: Reader | None = None, clus
     if cluster:
         validation.add_rehearsal(*([Finding(**item) for item in answer[key]] for key in ("findings", "unrehearsed")))
 
-    secrets = Redactor()
-    secrets.add(*manifests.secrets)
-    return Report(validation, bool(params.get("strict")), secrets)
+    return Report(validation, bool(params.get("strict")))

@@ -40,7 +40,7 @@ def not_a_quantity(value: Any, path: str) -> Finding:
         number, letter, binary = loose.groups()
         # "500m" would be half a byte, and "K" alone is no unit.
         text = number + (f"{letter.upper()}i" if binary else letter.upper().replace("K", "k"))
-    guessed = parse_quantity(text) is not None and not re.search(r",[0-9]{3}", str(value))
+    guessed = _thousandths(text) is not None and not re.search(r",[0-9]{3}", str(value))
     hint = f'did you mean "{text}"?' if guessed else 'write a number with an optional unit, such as "500m", 2 or "4Gi"'
     return Finding(path, f"{shown(value)} is not a quantity", hint)
 
