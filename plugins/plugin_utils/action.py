@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils.cluster.auth import SECRET_VARIABLES, with_secret_variables
 from ..module_utils.entry import ClusterModule, Task
 from ..module_utils.errors import Failure
 from ..module_utils.model import ArgSpec, Params, Result
@@ -46,17 +47,27 @@ class ClusterAction(ActionBase):
     def dispatch(self, params: Params) -> Result:
         """Run the module's logic with `params`, on whichever side it belongs."""
         if self._must_ship():
-            return self._ship(params)
-        environment: dict[str, Any] = {}
-        self._compute_environment_string(environment)
+            return self._ship(with_secret_variables(params, self._environment()))
         task = Task(
             params,
             check_mode=bool(self._task.check_mode),
             diff=bool(self._task.diff),
-            environ={**os.environ, **{key: str(value) for key, value in environment.items()}},
+            environ={**os.environ, **self._environment()},
             display=self._progress,
         )
         return self.module.execute(task)
+
+    def _environment(self) -> dict[str, str]:
+        variables: dict[str, Any] = {}
+        super()._compute_environment_string(variables)
+        return {name: str(value) for name, value in variables.items()}
+
+    def _compute_environment_string(self, raw_environment_out: dict[str, str] | None = None) -> str:
+        """Ansible prints a shipped module's command line at -vvv, so credentials travel as options instead."""
+        variables = {name: value for name, value in self._environment().items() if name not in SECRET_VARIABLES}
+        if raw_environment_out is not None:
+            raw_environment_out.update(variables)
+        return str(self._connection._shell.env_prefix(**variables))
 
     def _must_ship(self) -> bool:
         local = self._connection.transport == "local"

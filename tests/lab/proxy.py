@@ -56,6 +56,16 @@ def silence(exchange):
     drop(exchange)
 
 
+def trickle(exchange):
+    """Start an answer and never finish it, with a byte now and then so that no read times out."""
+
+    def spaces():
+        while not exchange.server.closing.wait(0.2):
+            yield b" "
+
+    exchange.stream([("Content-Type", "application/json")], spaces())
+
+
 def lose_reply(exchange):
     """Pass the request on, and close the connection in place of the reply."""
     with exchange.forwarded() as response:
@@ -134,10 +144,10 @@ class FaultProxy(ThreadingHTTPServer):
         for exchange in list(self.watches):
             exchange.cut()
 
-    def mute_watches(self):
-        """Open watches stay open, and deliver nothing more: not even their end."""
+    def mute_watches(self, path=""):
+        """The open watches whose path matches stay open, and deliver nothing more: not even their end."""
         for exchange in list(self.watches):
-            exchange.muted = True
+            exchange.muted |= bool(re.search(path, exchange.asked.path))
 
     def action_for(self, request):
         with self._lock:

@@ -36,8 +36,8 @@ def create_user(plane, rules, namespace, cluster_rules):
     return user
 
 
-def grant(api, user_name, rules, namespace=None):
-    """Bind `rules` to any user name, in one namespace or everywhere, and wait until the server honours them."""
+def grant(api, user_name, rules, namespace=None, subject="User"):
+    """Bind `rules` to any User or Group, in one namespace or everywhere, and wait until the server honours them."""
     if not rules:
         return
     name = f"lab-{secrets.token_hex(4)}"
@@ -45,7 +45,7 @@ def grant(api, user_name, rules, namespace=None):
     common = {"apiVersion": f"{_RBAC}/v1", "metadata": {"name": name, "namespace": namespace}}
     marker = {"apiGroups": ["lab"], "resources": [name], "verbs": ["get"]}
     api.create({**common, "kind": kind, "rules": [*rules, marker]})
-    subjects = [{"apiGroup": _RBAC, "kind": "User", "name": user_name}]
+    subjects = [{"apiGroup": _RBAC, "kind": subject, "name": user_name}]
     role = {"apiGroup": _RBAC, "kind": kind, "name": name}
     api.create({**common, "kind": f"{kind}Binding", "subjects": subjects, "roleRef": role})
 
@@ -54,7 +54,7 @@ def grant(api, user_name, rules, namespace=None):
         "apiVersion": "authorization.k8s.io/v1",
         "kind": "SubjectAccessReview",
         "metadata": {},
-        "spec": {"user": user_name, "resourceAttributes": attributes},
+        "spec": {"user": user_name, "groups": [user_name], "resourceAttributes": attributes},
     }
     eventually(lambda: api.create(review)["status"]["allowed"], f"the rights of {user_name}")
 

@@ -62,7 +62,7 @@ def api_error(code: int, body: bytes, connection: Connection, credential: Creden
         status = {}
     source = connection.context.source
     denial = _RBAC.search(str(status.get("message")))
-    anonymous = denial is not None and denial[1] == "system:anonymous"
+    anonymous = code == 403 and 'User "system:anonymous"' in str(status.get("message"))
     if (code == 401 or anonymous) and credential.description is None:
         msg = f"No credential was sent to {connection.server}: there is none in {source}. Set api_key or kubeconfig."
         return ApiError(401, status, msg)
@@ -79,7 +79,12 @@ def api_error(code: int, body: bytes, connection: Connection, credential: Creden
             "Ask an administrator to grant that; examples/rbac in this collection has ready-made roles."
         )
         return ApiError(403, status, msg)
-    return ApiError(code, status)
+    error = ApiError(code, status)
+    if error.transient:  # The user reads this only once retrying has not helped.
+        trouble = "is overloaded" if code == 429 else "keeps failing"
+        msg = f"{connection.server} {trouble}: {sentence(error.said)} Check the cluster's health, and run this again."
+        return ApiError(code, status, msg)
+    return error
 
 
 def unreachable(error: Exception, connection: Connection) -> Failure:
@@ -96,6 +101,9 @@ def unreachable(error: Exception, connection: Connection) -> Failure:
         detail = "it gave no answer in time"
     else:
         detail = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+    if connection.proxy and "failed: 407" in detail:
+        advice = "Give the right user and password as proxy_basic_auth in proxy_headers."
+        return Failure("Unreachable", f"The proxy {connection.proxy.url} refuses to connect us. {advice}")
     route = f" through the proxy {connection.proxy.url}" if connection.proxy else ""
     return Failure(
         "Unreachable",

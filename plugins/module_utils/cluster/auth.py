@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
@@ -21,7 +22,12 @@ from .kubeconfig import Context
 from .no_proxy import bypasses_proxy
 
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+SECRET_VARIABLES = tuple(
+    f"K8S_AUTH_{name}"
+    for name in ("API_KEY", "PASSWORD", "PROXY", "PROXY_HEADERS_BASIC_AUTH", "PROXY_HEADERS_PROXY_BASIC_AUTH")
+)
 _CREDENTIAL_KEYS = ("token", "tokenFile", "username", "password", "exec", "auth-provider")
+_IMPERSONATION = {"as": "Impersonate-User", "as-uid": "Impersonate-Uid"}
 _CERTIFICATE_KEYS = ("client-certificate", "client-certificate-data", "client-key", "client-key-data")
 
 
@@ -30,14 +36,14 @@ def connect(params: Params, environ: Mapping[str, str], secrets: Redactor) -> Co
     context = _context(given, environ)
     context = replace(context, cluster=_cluster(context.cluster, given), user=_user(context.user, given))
     server = _server(context)
-    user = context.user
-    impersonation = [
-        *([("Impersonate-User", user["as"])] if "as" in user else []),
-        *([("Impersonate-Uid", user["as-uid"])] if "as-uid" in user else []),
-        *(("Impersonate-Group", group) for group in user.get("as-groups", ())),
-    ]
     credentials = Credentials(context, environ, secrets, persist=given.get("persist_config", False))
-    return Connection(server, context, credentials, _proxy(server, context, given, environ, secrets), impersonation)
+    proxy = _proxy(server, context, given, environ, secrets)
+    return Connection(server, context, credentials, proxy, _impersonation(context.user))
+
+
+def with_secret_variables(params: Params, environ: Mapping[str, str]) -> Params:
+    """`params`, with the options that SECRET_VARIABLES would set."""
+    return {**params, **_with_variables(params, {name: environ.get(name, "") for name in SECRET_VARIABLES})}
 
 
 def _with_variables(params: Params, environ: Mapping[str, str]) -> dict[str, Any]:
@@ -124,21 +130,41 @@ def _user(entry: Manifest, given: Params) -> Manifest:
     overrides = {key: given[option] for option, key in names.items() if option in given}
     # A credential in the options replaces the kubeconfig's: the server would prefer a certificate to a token.
     replaced = overrides.keys() & {"token", "password", "client-certificate"}
+    if replaced <= {"password"} and ("username" in given) != ("password" in given):
+        raise Failure("Invalid", "username and password go together. Give both, or neither.")
     dropped = (*_CREDENTIAL_KEYS, *_CERTIFICATE_KEYS) if replaced else ()
     return {**{key: value for key, value in entry.items() if key not in dropped}, **overrides}
 
 
-def _server(context: Context) -> str:
-    server = str(context.cluster.get("server", ""))
-    server = server if "://" in server else f"https://{server}"
+def _impersonation(user: Manifest) -> list[tuple[str, str]]:
+    headers = [(header, user[key]) for key, header in _IMPERSONATION.items() if key in user]
+    headers += [("Impersonate-Group", group) for group in user.get("as-groups", ())]
+    if headers and "as" not in user:
+        raise Failure("Invalid", "Kubernetes lets nobody act as a group alone. Set impersonate_user too.")
+    return [(header, _header_value(value, "A name to impersonate")) for header, value in headers]
+
+
+def _header_value(value: object, what: str) -> str:
+    """The server reads headers as UTF-8, and Python sends them as Latin-1."""
+    if re.search(r"[\x00-\x1f\x7f]", str(value)):
+        raise Failure("Invalid", f"{what} holds a line break or another control character. Remove it.")
+    return str(value).encode(errors="replace").decode("latin-1")
+
+
+def _parse_url(text: str, scheme: str) -> SplitResult | None:
+    """None if it names no host, or no valid port."""
     try:
-        url = urlsplit(server)
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.username
+        url = urlsplit(text if "://" in text else f"{scheme}://{text}")
+        return url if url.hostname and url.port != 0 else None
     except ValueError:
-        usable = False
-    if not usable:
+        return None
+
+
+def _server(context: Context) -> str:
+    url = _parse_url(context.cluster.get("server", "").strip(), "https")
+    if url is None or url.scheme not in ("http", "https") or "@" in url.netloc:
         raise Failure("Invalid", f"The server in {context.source} must look like https://host:port, with no user.")
-    return server.rstrip("/")
+    return url.geturl().rstrip("/")
 
 
 def _proxy(server: str, context: Context, given: Params, environ: Mapping[str, str], secrets: Redactor) -> Proxy | None:
@@ -152,11 +178,14 @@ def _proxy(server: str, context: Context, given: Params, environ: Mapping[str, s
     address = chosen or variable(f"{target.scheme}_proxy")
     if not address or bypasses_proxy(target, exempt):
         return None
-    url = urlsplit(address if "://" in address else f"http://{address}")
+    url = _parse_url(address, "http")
+    if url is None:
+        raise Failure("Invalid", "The proxy must look like http://host:port or http://user:password@host:port.")
     headers = dict(given["proxy_headers"])
     if url.username and not headers["proxy_basic_auth"]:
         headers["proxy_basic_auth"] = f"{unquote(url.username)}:{unquote(url.password or '')}"
     secrets.add(url.password, headers["proxy_basic_auth"], headers["basic_auth"])
     if url.scheme not in ("http", "https"):
         raise Failure("Invalid", f"A {url.scheme} proxy is not supported. Use an http or https one.")
+    headers = {key: _header_value(value, key) for key, value in headers.items() if value}
     return Proxy(f"{url.scheme}://{url.netloc.rpartition('@')[2]}", headers)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import random
 import re
 import time
@@ -30,13 +31,15 @@ PAGE_SIZE = 500
 #: Seconds to wait for one answer, and for how long to keep retrying, when no deadline says otherwise.
 REQUEST_TIMEOUT = 30.0
 RETRY_BUDGET = 30.0
-#: Seconds that a request gets even at the deadline, so that a wait of 0 s can look once.
-LEAST_TIMEOUT = 3.0
+#: Seconds that a request gets even at the deadline, so that a wait can take its last look.
+LEAST_TIMEOUT = 5.0
 #: A server that has never answered is more likely wrong than restarting.
 FIRST_CONTACT_TRIES = 3
 
 TRANSPORT_ERRORS = (urllib3.exceptions.HTTPError, HTTPException, OSError)
 _JSON = "application/json"
+#: Whatever an API server answers has one of these.
+_KUBERNETES_KEYS = ("kind", "openapi", "paths", "gitVersion")
 
 
 class Listing(NamedTuple):
@@ -49,6 +52,7 @@ class Client:
 
     def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
         self.default_namespace = connection.context.namespace
+        self.server = connection.server
         self._connection = connection
         self._warn = warn
         self._deadline: float | None = None
@@ -61,8 +65,8 @@ class Client:
 
     @contextmanager
     def until(self, deadline: float) -> Iterator[None]:
-        """Retry up to `deadline`, on the monotonic clock, and no longer."""
-        outer, self._deadline = self._deadline, deadline
+        """Retry up to `deadline`, on the monotonic clock, and no longer. A wait of 0 s has the usual limits."""
+        outer, self._deadline = self._deadline, deadline if deadline > time.monotonic() else None
         try:
             yield
         finally:
@@ -150,14 +154,18 @@ class Client:
     ) -> Manifest:
         """Writes are retried too. Each of ours is idempotent, or fails with a 409 that its caller resolves."""
         payload = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
-        give_up = self._deadline or time.monotonic() + RETRY_BUDGET
+        deadline = give_up = self._deadline
         attempt = 0
         while True:
             attempt += 1
-            timeout = max(LEAST_TIMEOUT, min(REQUEST_TIMEOUT, give_up - time.monotonic()))
+            started = time.monotonic()
+            timeout = min(REQUEST_TIMEOUT, max(LEAST_TIMEOUT, (give_up or math.inf) - started))
             try:
-                return self._read(self.open(method, path, query, timeout, payload, content_type))
+                response = self.open(method, path, query, timeout, payload, content_type)
+                return self._read(response, deadline and max(deadline, started + timeout))
             except Failure as failure:
+                # Counted from the first failure, or one unanswered request would use up the whole budget.
+                give_up = give_up or time.monotonic() + RETRY_BUDGET
                 pause = self._pause(failure, attempt) if retry else None
                 if pause is None or time.monotonic() + pause > give_up:
                     raise
@@ -183,15 +191,20 @@ class Client:
                 response.drain_conn()
                 credential = renewed
                 response = connection.send(method, target, credential, payload, content_type, timeout)
-            self._answered = True
             self._check(response, credential)
         except TRANSPORT_ERRORS as error:
             raise unreachable(error, connection) from None
         return response
 
     def _check(self, response: urllib3.BaseHTTPResponse, credential: Credential) -> None:
+        self._answered |= "Audit-Id" in response.headers  # On every answer of an API server, unless stripped.
         if response.status >= 300:
             error = api_error(response.status, response.data, self._connection, credential)
+            if response.status < 400:
+                raise self._stranger()
+            if response.status == 404 and not self._answered:
+                # "Not found" from a stray web server must not pass for an absent object.
+                self._read(self._connection.send("GET", "/version", credential, None, _JSON, LEAST_TIMEOUT), None)
             retry_after = response.headers.get("Retry-After", "")
             error.retry_after = float(retry_after) if retry_after.isdigit() else 0
             raise error
@@ -199,16 +212,21 @@ class Client:
             if match := re.match(r'299 \S+ "(.*)"', header):
                 self._warn("The API server warns: " + match[1].replace('\\"', '"'))
 
-    def _read(self, response: urllib3.BaseHTTPResponse) -> Manifest:
+    def _read(self, response: urllib3.BaseHTTPResponse, limit: float | None) -> Manifest:
         try:
-            answer = json.loads(response.data)
+            answer = json.loads(_body(response, limit))
         except TRANSPORT_ERRORS as error:
             raise unreachable(error, self._connection) from None
         except ValueError:
             answer = None
-        if not isinstance(answer, dict):
-            raise Failure("Unreachable", f"{self._connection.server} does not answer as a Kubernetes API server does.")
+        if not isinstance(answer, dict) or answer.keys().isdisjoint(_KUBERNETES_KEYS):
+            raise self._stranger()
+        self._answered = True
         return answer
+
+    def _stranger(self) -> Failure:
+        advice = f"Check the address in {self._connection.context.source}, and whatever stands in front of the server."
+        return Failure("Unreachable", f"{self.server} does not answer as a Kubernetes API server does. {advice}")
 
     def _pause(self, failure: Failure, attempt: int) -> float | None:
         """Seconds before another try, or None if one would not help."""
@@ -221,6 +239,19 @@ class Client:
 
 def backoff(attempt: int) -> float:
     return min(2.0, 0.05 * 2.0 ** min(attempt, 6)) * random.uniform(0.5, 1)
+
+
+def _body(response: urllib3.BaseHTTPResponse, limit: float | None) -> bytes:
+    """A socket's timeout starts anew with every byte, so an answer that trickles needs a `limit` of its own."""
+    if limit is None:
+        return response.data
+    chunks = []
+    for chunk in response.stream():
+        if time.monotonic() > limit:
+            response.close()
+            raise TimeoutError("timed out")
+        chunks.append(chunk)
+    return b"".join(chunks)
 
 
 def _writing(dry_run: bool) -> dict[str, Any]:

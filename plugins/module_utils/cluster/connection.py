@@ -53,7 +53,8 @@ class Connection:
             headers["Authorization"] = credential.authorization
         if body is not None:
             headers["Content-Type"] = content_type
-        return self._pool(credential.certificate).urlopen(
+        # Not `request`, which in urllib3 1.x joins repeated headers such as Impersonate-Group.
+        return self._pool(credential.certificate).request_encode_url(
             method,
             self.server + target,
             body=body,

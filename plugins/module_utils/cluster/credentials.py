@@ -20,6 +20,8 @@ from .kubeconfig import Context
 
 #: Seconds before its expiry at which a credential is renewed.
 RENEWAL_MARGIN = 10
+#: The value of a flag such as --client-secret, in words joined by NUL. A failing plugin may quote it.
+_SECRET_FLAG = re.compile(r"\0-[-\w]*(?:secret|token|password)[=\0]([^\0]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,14 @@ class Credentials:
 
     def _run(self, plugin: Manifest, timeout: float) -> bytes:
         extra = {str(item["name"]): str(item["value"]) for item in plugin.get("env") or ()}
+        command = [str(word) for word in (plugin["command"], *(plugin.get("args") or ()))]
         self._secrets.add(*(value for name, value in extra.items() if re.search("(?i)secret|token|pass|key", name)))
+        self._secrets.add(*_SECRET_FLAG.findall("\0".join(command)))
         spec: Manifest = {"interactive": False}
         if plugin.get("provideClusterInfo"):
             spec["cluster"] = _cluster_info(self._context.cluster)
         info = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
         environ = {**self._environ, **extra, "KUBERNETES_EXEC_INFO": json.dumps(info)}
-        command = [str(word) for word in (plugin["command"], *(plugin.get("args") or ()))]
         try:
             done = subprocess.run(
                 command, env=environ, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False
@@ -112,7 +115,8 @@ class Credentials:
         except subprocess.TimeoutExpired:
             raise self._plugin_failure(plugin, f"gave no answer within {timeout:.0f} s") from None
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            said = self._secrets.text(said)[:300]  # Masked first: half a secret would no longer be recognised.
             raise self._plugin_failure(plugin, f"ended with status {done.returncode}: {said or 'no message'}")
         return done.stdout
 

@@ -15,15 +15,19 @@ import urllib3
 from ..errors import Failure
 from ..model import Api, Manifest
 from .api_errors import ApiError
-from .client import TRANSPORT_ERRORS, Client, backoff
+from .client import TRANSPORT_ERRORS, Client, Listing, backoff
 
 #: The server ends each watch after this many seconds, so one that stays quiet for longer is dead.
 WATCH_SECONDS = 10
 SILENCE_MARGIN = 3
+#: After this many seconds without news, a verdict needs a fresh list.
+QUIET_SECONDS = 1
 #: Seconds between lists for a user who may list and not watch.
 POLL_SECONDS = 2
 #: A starting server may refuse a good credential for a moment.
 UNAUTHORIZED_TRIES = 5
+
+_NOT_AN_EVENT = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class Scope(NamedTuple):
@@ -50,18 +54,33 @@ class Feed:
         self._client = client
         self._trim = trim
         self._version = ""
+        self._heard = 0.0
         self._stopped = threading.Event()
         self._response: urllib3.BaseHTTPResponse | None = None
 
     def list(self) -> list[Manifest]:
+        items, self._version = self._list()
+        return items
+
+    @property
+    def is_quiet(self) -> bool:
+        """A dead watch looks like an idle one until its time is up, so what this feed knows may be out of date."""
+        return time.monotonic() > self._heard + QUIET_SECONDS
+
+    def glance(self) -> News:
+        """List again, and leave the watch as it is."""
+        return News(self, everything=self._list().items)
+
+    def _list(self) -> Listing:
         """A kind that is not served has no objects; following it lists again until it is."""
         try:
-            items, self._version = self._client.list(*self.scope, trim=self._trim)
+            listing = self._client.list(*self.scope, trim=self._trim)
         except ApiError as error:
             if error.code != 404:
                 raise
-            items, self._version = [], ""
-        return items
+            listing = Listing([], "")
+        self._heard = time.monotonic()
+        return listing
 
     def follow(self, report: Callable[[News], None]) -> None:
         threading.Thread(target=self._run, args=(report,), daemon=True).start()
@@ -111,7 +130,7 @@ class Feed:
             report(News(self))
             for event in self._events(self._response):
                 self._take(event, report)
-        except (*TRANSPORT_ERRORS, ValueError):
+        except (*TRANSPORT_ERRORS, *_NOT_AN_EVENT):
             self._version = ""  # Only a new list can say when we have caught up with what was missed.
             raise Failure("Unreachable", f"The connection that watched {api.resource} was lost.") from None
         finally:
@@ -123,13 +142,15 @@ class Feed:
         for chunk in () if self._stopped.is_set() else response.stream(None):
             *lines, rest = (rest + chunk).split(b"\n")
             yield from (json.loads(line) for line in lines if line.strip())
+        if rest.strip():
+            yield json.loads(rest)
 
     def _take(self, event: Manifest, report: Callable[[News], None]) -> None:
         obj = event["object"]
         if event["type"] == "ERROR":
             self._version = ""
             raise ApiError(obj.get("code", 500), obj)
-        self._version = obj["metadata"]["resourceVersion"]
+        self._version, self._heard = obj["metadata"]["resourceVersion"], time.monotonic()
         if event["type"] != "BOOKMARK":
             obj = self._trim(obj) if self._trim else obj
             report(News(self, deleted=obj) if event["type"] == "DELETED" else News(self, changed=obj))

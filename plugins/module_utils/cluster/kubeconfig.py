@@ -10,7 +10,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import yaml
 
@@ -19,6 +18,13 @@ from ..model import Manifest
 from ..text import listed
 
 _PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_TYPES: dict[str, type] = {
+    **dict.fromkeys((*_PATH_KEYS, "server", "proxy-url", "tls-server-name"), str),
+    **dict.fromkeys(("as-groups", "extensions"), list),
+    **dict.fromkeys(("exec", "auth-provider"), dict),
+    "insecure-skip-tls-verify": bool,
+}
+_TYPE_NAMES = {str: "text", list: "a list", dict: "a mapping", bool: "true or false"}
 
 
 @dataclass(frozen=True)
@@ -68,34 +74,65 @@ def _read(path: str) -> Manifest:
 
 
 def _select(configs: Sequence[tuple[Manifest, str]], name: str | None, source: str, files: str | None) -> Context:
-    contexts, clusters, users = (_entries(configs, section) for section in ("context", "cluster", "user"))
-    name = name or next((config["current-context"] for config, _ in configs if config.get("current-context")), None)
-    if name not in contexts:
+    contexts = _entries(configs, "context")
+    current = (str(config["current-context"]) for config, _ in configs if config.get("current-context"))
+    name = name or next(current, None)
+    if name is None or name not in contexts:
         problem = f'no context "{name}"' if name else "no current context"
         known = f"Set the context option to one of: {', '.join(contexts)}." if contexts else "It has none at all."
         raise Failure("Invalid", f"There is {problem} in {source}. {known}")
-    context = contexts[str(name)]
-    if context.get("cluster") not in clusters:
-        raise Failure("Invalid", f'Context "{name}" names a cluster that is not in {source}.')
-    user = users.get(context.get("user", ""), {})
+    context, _ = contexts[name]
     source = f'context "{name}" of {source}'
-    return Context(source, clusters[context["cluster"]], user, context.get("namespace") or "default", name, files)
+
+    def named(section: str) -> Manifest:
+        entries, wanted = _entries(configs, section), str(context.get(section, ""))
+        if wanted not in entries:
+            raise Failure(
+                "Invalid", f'The {section} "{wanted}" of {source} is not defined there. Add it, or rename it.'
+            )
+        entry, folder = entries[wanted]
+        _check_types(entry, source)
+        return _anchored(entry, folder)
+
+    user = named("user") if "user" in context else {}
+    return Context(source, named("cluster"), user, str(context.get("namespace", "default")), name, files)
 
 
-def _entries(configs: Sequence[tuple[Manifest, str]], section: str) -> dict[str, Manifest]:
-    entries: dict[str, Manifest] = {}
+def _entries(configs: Sequence[tuple[Manifest, str]], section: str) -> dict[str, tuple[Manifest, str]]:
+    """Each name's first entry, without its empty fields, and the folder of its file."""
+    entries: dict[str, tuple[Manifest, str]] = {}
     for config, folder in configs:
-        for entry in config.get(f"{section}s") or ():
-            if isinstance(entry, dict) and isinstance(entry.get(section), dict):
-                entries.setdefault(str(entry.get("name")), _anchored(entry[section], folder))
+        items = config.get(f"{section}s")
+        for item in items if isinstance(items, list) else ():
+            if isinstance(item, dict) and isinstance(item.get(section) or {}, dict):
+                fields = {key: value for key, value in (item.get(section) or {}).items() if value not in (None, "")}
+                entries.setdefault(str(item.get("name")), (fields, folder))
     return entries
 
 
+def _check_types(entry: Manifest, source: str) -> None:
+    """The message names the field and never its value, which may be a credential."""
+    for key in entry.keys() & _TYPES.keys():
+        if not isinstance(entry[key], _TYPES[key]):
+            raise Failure("Invalid", f"In {source}, {key} must be {_TYPE_NAMES[_TYPES[key]]}.")
+    if "exec" in entry and not _is_runnable(entry["exec"]):
+        shape = "a command, and may have a list of args and an env list of names with values"
+        raise Failure("Invalid", f"In {source}, exec must have {shape}.")
+
+
+def _is_runnable(plugin: Manifest) -> bool:
+    arguments, variables = plugin.get("args") or [], plugin.get("env") or []
+    return (
+        isinstance(plugin.get("command"), str)
+        and isinstance(arguments, list)
+        and isinstance(variables, list)
+        and all(isinstance(variable, dict) and {"name", "value"} <= variable.keys() for variable in variables)
+    )
+
+
 def _anchored(entry: Manifest, folder: str) -> Manifest:
-    anchored: dict[str, Any] = {key: value for key, value in entry.items() if value not in (None, "")}
-    for key in anchored.keys() & _PATH_KEYS:
-        anchored[key] = os.path.join(folder, os.path.expanduser(anchored[key]))
-    plugin = anchored.get("exec")
-    if isinstance(plugin, dict) and os.sep in str(plugin.get("command")):
-        anchored["exec"] = {**plugin, "command": os.path.join(folder, plugin["command"])}
-    return anchored
+    paths = {key: os.path.join(folder, os.path.expanduser(entry[key])) for key in entry.keys() & _PATH_KEYS}
+    plugin = entry.get("exec")
+    if plugin and os.sep in plugin["command"]:
+        return {**entry, **paths, "exec": {**plugin, "command": os.path.join(folder, plugin["command"])}}
+    return {**entry, **paths}

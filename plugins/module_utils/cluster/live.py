@@ -158,6 +158,13 @@ class LiveWorld(World):
         touched, self._touched = self._touched, set()
         return touched
 
+    def confirm(self) -> set[Query]:
+        """List again whatever has been quiet for a while. Return the queries whose answers may have changed."""
+        quiet = [feed for feed in self._by_feed if feed.is_quiet and feed not in self._unwatched]
+        return {
+            query for news in self._client.each(Feed.glance, quiet) for query in self._by_feed[news.feed].take(news)
+        }
+
     def _find_home(self, query: Query) -> _Table | None:
         shape = shape_of(query)
         tables = self._tables.get(shape, {})

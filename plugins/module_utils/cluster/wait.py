@@ -124,6 +124,10 @@ def wait(
                 board.update(touched)
                 now = time.monotonic()
                 outcome = _outcome(board.rows, world.trouble, now, deadline, fail_fast, holds=timeout > 0)
+                if outcome and outcome.reason in (None, "Timeout"):  # Neither may rest on a watch that has died.
+                    board.update(world.confirm())
+                    now = time.monotonic()
+                    outcome = _outcome(board.rows, world.trouble, now, deadline, fail_fast, holds=timeout > 0)
                 if outcome:
                     return outcome
                 timers = [timer for row in board.rows for timer in row.timers() if timer > now]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from ..entry import Task
 from ..errors import Failure
 from ..kinds.registry import KINDS, kind_for, kind_named
@@ -9,8 +11,10 @@ from ..model import Api, Params, Result
 from ..text import did_you_mean, listed
 from .catalog import Catalog
 from .targets import Target, goal_of
-from .waiting import row_result, wait_for
+from .waiting import checked_timeout, row_result, wait_for
 
+#: Seconds that a wait is left with at least. With none, it would be a single look.
+MOMENT = 0.1
 GOAL_OPTIONS = sorted({name for kind in KINDS for name in kind.goal_options})
 
 
@@ -18,8 +22,12 @@ def run(task: Task) -> Result:
     if not task.params["resources"]:
         raise Failure("Invalid", "resources is empty, so there is nothing to prove. List at least one object.")
     catalog = Catalog(task.client)
-    targets = [target for entry in task.params["resources"] if (target := _target(task, catalog, entry))]
-    return {"resources": [row_result(row) for row in wait_for(task, targets)]}
+    timeout = checked_timeout(task)
+    deadline = time.monotonic() + timeout
+    with task.client.until(deadline):
+        targets = [target for entry in task.params["resources"] if (target := _target(task, catalog, entry))]
+    left = timeout and max(MOMENT, deadline - time.monotonic())
+    return {"resources": [row_result(row) for row in wait_for(task, targets, left)]}
 
 
 def _target(task: Task, catalog: Catalog, entry: Params) -> Target | None:
