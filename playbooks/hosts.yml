@@ -50,7 +50,7 @@
 
     - name: Probe the hosts that no role has just proven
       warmpool.k8s.host_facts:
-        nvidia_smi: "{{ gpu_host_nvidia_smi | default(warmpool_nvidia_smi, true) | default(omit, true) }}"
+        nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
         state_dir: "{{ gvisor_host_state_dir | default(warmpool_state_dir) | default(omit) }}"
       when: __warmpool_outcome | default('') != 'prepared'
       tags: [labels]

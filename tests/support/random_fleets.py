@@ -84,7 +84,7 @@ def _node(dice, fleet, number):
     labels = _some(dice, 0.75, zone="abc", size=["2", "8", "32", "1_0", "big"], **{CLASS_KEY: ["microvm"]})
     allocatable = {
         **_some(dice, 1, cpu=["1", "1900m", "3", "4"], memory=["2Gi", "3G", "6000Mi"], pods=[2, 4, 6]),
-        **_some(dice, 0.7, **{GPU: [1, 2, 4], "ate.dev/kvm": [2, 1000], "ephemeral-storage": ["3Gi"]}),
+        **_some(dice, 0.7, **{GPU: [1, 2, 4], "ate.dev/kvm": [2, 1000], "ephemeral-storage": ["1Gi", "5Gi"]}),
     }
     taints = list({(taint["key"], taint["effect"]): taint for taint in _TAINTS if dice.random() < 0.1}.values())
     state = {"ready": dice.random() > 0.05, "unschedulable": dice.random() < 0.1}
