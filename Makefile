@@ -3,7 +3,11 @@ RUN := tests/run
 PIP := .venv/bin/pip install --quiet --disable-pip-version-check
 LAB := $(RUN) python -m ansible_collections.warmpool.k8s.tests.lab
 
-.PHONY: lab test lint
+.PHONY: demo lab test lint
+
+demo: .venv/.lab  ## Run the site playbook on examples/ against a lab, and print the outcome
+	@PYTHONWARNINGS='ignore:DSA is deprecated' ANSIBLE_DISPLAY_SKIPPED_HOSTS=false $(LAB) run ansible-playbook \
+		--inventory examples/inventory --extra-vars report_require_ready=true warmpool.k8s.site warmpool.k8s.status
 
 lab: .venv/.lab  ## Run a lab until Ctrl-C, and print its kubeconfig
 	@$(LAB) serve
