@@ -10,6 +10,7 @@ action_groups:
     - dataset
     - node
     - node_drain
+    - report
     - runtime
     - runtime_info
     - sandbox_config

@@ -1,0 +1,42 @@
+"""A fleet as data for later jobs. AWX stores it and hands it on, so Nodes are only counted."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..model import FAILED, PENDING, READY, Result
+from ..text import sentence
+from .fleet import CAPABILITIES, SECTIONS, Fleet, Row
+
+SHOWN_NODES = 100
+
+
+def artifacts(fleet: Fleet) -> Result:
+    able = Counter(name for node in fleet.nodes for name in node.capabilities)
+    down = [node.row.name for node in fleet.nodes if not node.row.is_ready]
+    return {
+        "ready": fleet.is_ready,
+        "message": sentence(fleet.verdict),
+        "time": fleet.time,
+        "counts": _counts(fleet.rows),
+        "systems": {source.name: source.state for source in fleet.sources},
+        "not_ready": [str(row.ref) for row in fleet.troubled if row.section != "nodes"],
+        **{name: [_entry(row) for row in fleet.rows if row.section == name] for name in SECTIONS},
+        "nodes": {
+            "total": len(fleet.nodes),
+            "ready": len(fleet.nodes) - len(down),
+            "cordoned": sum(node.cordoned for node in fleet.nodes),
+            "not_ready": down[:SHOWN_NODES],
+            "capabilities": {name: able[name] for name in CAPABILITIES},
+        },
+    }
+
+
+def _counts(rows: Sequence[Row]) -> Result:
+    states = Counter(row.readiness.state for row in rows)
+    return {"total": len(rows), **{state: states[state] for state in (READY, PENDING, FAILED)}}
+
+
+def _entry(row: Row) -> Result:
+    return {**row.ref._asdict(), "readiness": row.readiness.as_result()}

@@ -1,0 +1,125 @@
+"""What a report says, before it is laid out as a table, a page or artifacts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Callable, NamedTuple
+
+from ..model import FAILED, PENDING, READY, Readiness, Ref
+from ..text import counted, listed
+
+READ, NOT_INSTALLED, FORBIDDEN = "read", "not_installed", "forbidden"
+#: In the order in which a report shows them, with the noun for one member.
+SECTIONS = {
+    "pools": "pool",
+    "runtimes": "runtime",
+    "datasets": "dataset",
+    "compute_domains": "compute domain",
+    "cliques": "clique",
+}
+PROVEN, DECLARED = "proven", "declared"
+CAPABILITIES = {"gvisor": "gVisor", "kvm": "KVM", "microvm": "microVM", "fuse": "FUSE", "gpu": "GPU"}
+_URGENCY = {FAILED: 0, PENDING: 1}
+
+
+class Row(NamedTuple):
+    section: str
+    ref: Ref
+    readiness: Readiness
+    detail: str = ""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_ready(self) -> bool:
+        return self.readiness.state == READY
+
+    @property
+    def name(self) -> str:
+        return f"{self.ref.namespace}/{self.ref.name}" if self.ref.namespace else self.ref.name
+
+    def masked(self, mask: Callable[[str], str]) -> Row:
+        causes = tuple(replace(it, message=mask(it.message), hint=mask(it.hint)) for it in self.readiness.causes)
+        readiness = replace(self.readiness, message=mask(self.readiness.message), causes=causes)
+        return self._replace(readiness=readiness, warnings=tuple(map(mask, self.warnings)))
+
+
+class Node(NamedTuple):
+    row: Row
+    #: PROVEN by a probe of the host, or only DECLARED by a label or a resource. Those that it lacks are left out.
+    capabilities: dict[str, str]
+    gpus: str
+    cordoned: bool
+    workers: int
+
+
+class Source(NamedTuple):
+    """Whether one system could be read. `message` says why not."""
+
+    name: str
+    state: str = READ
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Fleet:
+    rows: list[Row]
+    nodes: list[Node]
+    sources: list[Source]
+    scope: str
+    time: str
+
+    def section(self, name: str) -> list[Row]:
+        return by_urgency(row for row in self.rows if row.section == name)
+
+    @property
+    def troubled(self) -> list[Row]:
+        """All that is not ready, Nodes included."""
+        return by_urgency(row for row in (*self.rows, *(node.row for node in self.nodes)) if not row.is_ready)
+
+    @property
+    def unread(self) -> list[Source]:
+        return [source for source in self.sources if source.state == FORBIDDEN]
+
+    @property
+    def is_empty(self) -> bool:
+        """Nodes count only in a report on nothing else: every cluster has some."""
+        only_nodes = [source.name for source in self.sources] == ["nodes"]
+        return not (self.nodes if only_nodes else self.rows)
+
+    @property
+    def is_ready(self) -> bool:
+        return not (self.troubled or self.unread or self.is_empty)
+
+    @property
+    def warnings(self) -> dict[str, list[Ref]]:
+        """Each warning once, with the objects that it is about."""
+        about: dict[str, list[Ref]] = {}
+        for row in self.rows:
+            for warning in row.warnings:
+                about.setdefault(warning, []).append(row.ref)
+        return about
+
+    @property
+    def verdict(self) -> str:
+        states = Counter(row.readiness.state for row in self.rows)
+        total, down = len(self.rows), sum(not node.row.is_ready for node in self.nodes)
+        parts = []
+        if total:
+            others = listed(f"{count} {state}" for state, count in sorted(states.items()) if state != READY)
+            parts.append(f"{states[READY]} of {counted(total, 'object')} ready{f', {others}' if others else ''}")
+        elif self.is_empty:
+            parts.append("nothing found to report on")
+        if down:
+            parts.append(f"{counted(down, 'node')} not Ready")
+        elif not parts:
+            parts.append(f"{counted(len(self.nodes), 'node')} Ready")
+        if self.unread:
+            parts.append(f"no right to read all of {listed(source.name for source in self.unread)}")
+        return "; ".join(parts)
+
+
+def by_urgency(rows: Iterable[Row]) -> list[Row]:
+    """Failed first and ready last; otherwise in the order given."""
+    return sorted(rows, key=lambda row: _URGENCY.get(row.readiness.state, len(_URGENCY)))

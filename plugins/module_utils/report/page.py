@@ -1,0 +1,197 @@
+"""A fleet as one HTML page that loads nothing and runs no script."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ..model import FAILED, PENDING, READY, Cause
+from ..text import counted, listed, sentence
+from .fleet import CAPABILITIES, DECLARED, PROVEN, READ, SECTIONS, Fleet, Node, Row
+from .markup import Html, tag
+from .style import STYLE
+
+#: How many rows, and how many entries under one cause, are in view before the rest is folded away.
+OPEN_ROWS = 12
+OPEN_ENTRIES = 3
+#: With more nodes than this, those that are alike share a row of the grid.
+SINGLE_NODES = 32
+
+_HEAD = Html(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+)
+
+
+def page(fleet: Fleet, title: str) -> str:
+    sections = {name: rows for name in SECTIONS if (rows := fleet.section(name))}
+    nodes = {"nodes": [node.row for node in fleet.nodes]} if fleet.nodes else {}
+    body = tag(
+        "body",
+        _header(fleet, title),
+        tag("nav", (_tile(name, rows) for name, rows in {**sections, **nodes}.items())),
+        _causes(fleet.troubled),
+        _notes(fleet),
+        (_section(name, rows) for name, rows in sections.items()),
+        _grid(fleet.nodes),
+    )
+    head = tag("head", _HEAD, tag("title", title), tag("style", Html(STYLE)))
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _header(fleet: Fleet, title: str) -> Html:
+    failed = any(row.readiness.state == FAILED for row in fleet.rows)
+    state, words = (READY, "Ready") if fleet.is_ready else (FAILED if failed else PENDING, "Not ready")
+    time = tag("time", fleet.time.replace("T", " ").replace("Z", " UTC"), datetime=fleet.time)
+    return tag(
+        "header",
+        tag("div", tag("h1", title), tag("p.dim", fleet.scope, " · ", time)),
+        tag(f"div.verdict.{state}", tag("strong", words), tag("p", sentence(fleet.verdict))),
+    )
+
+
+def _title(section: str) -> str:
+    return section.replace("_", " ").capitalize()
+
+
+def _tile(section: str, rows: Sequence[Row]) -> Html:
+    states = Counter(row.readiness.state for row in rows)
+    parts = (tag(f"i.{it}", style=f"flex:{states[it]}") for it in (READY, PENDING, FAILED) if states[it])
+    count = tag("p", tag("b", states[READY]), tag("span.dim", f" of {len(rows)} ready"))
+    return tag("a", _title(section), count, tag("div.bar", parts), href=f"#{section}")
+
+
+def _causes(troubled: Sequence[Row]) -> Html | None:
+    """One card for each reason, in which objects that say the same share an entry."""
+    reasons: dict[str, dict[tuple[str, str], list[tuple[Row, Cause]]]] = {}
+    for row in troubled:
+        for cause in row.readiness.causes or [Cause("NotReady", str(row.ref), row.readiness.message)]:
+            reasons.setdefault(cause.reason, {}).setdefault((cause.message, cause.hint), []).append((row, cause))
+    cards = [_card(reason, [*entries.values()]) for reason, entries in reasons.items()]
+    return tag("section", tag("h2", "Why it is not ready"), cards, id="causes") if cards else None
+
+
+def _card(reason: str, entries: Sequence[Sequence[tuple[Row, Cause]]]) -> Html:
+    rows = {row.ref: row for entry in entries for row, _ in entry}
+    state = FAILED if any(row.readiness.state == FAILED for row in rows.values()) else PENDING
+    items = [_entry(entry) for entry in entries]
+    rest = items[OPEN_ENTRIES:]
+    return tag(
+        f"article.{state}",
+        tag("div", tag("h3", reason), tag("p.dim", counted(len(rows), "object"))),
+        tag("div", items[:OPEN_ENTRIES], _folded(f"{len(rest)} more", rest) if rest else None),
+    )
+
+
+def _entry(entry: Sequence[tuple[Row, Cause]]) -> Html:
+    row, cause = entry[0]
+    count = sum(cause.count for _, cause in entry)
+    seen = f"{cause.object}{f' and {count - 1} more' if count > 1 else ''}"
+    return tag(
+        "div.entry",
+        tag(
+            "div",
+            _names([str(row.ref) for row, _ in entry]),
+            tag("span.dim", seen) if cause.object != str(row.ref) else None,
+        ),
+        tag("p", cause.message),
+        tag("p.fix", sentence(cause.hint)) if cause.hint else None,
+    )
+
+
+def _notes(fleet: Fleet) -> Html | None:
+    notes = [
+        *(
+            tag("div.entry", _names([*map(str, refs)]), tag("p", sentence(text)))
+            for text, refs in fleet.warnings.items()
+        ),
+        *(tag("div.entry", source.message) for source in fleet.sources if source.state != READ),
+    ]
+    rest = notes[OPEN_ROWS:]
+    content = tag("div.notes", notes[:OPEN_ROWS], _folded(f"{len(rest)} more", rest) if rest else None)
+    return tag("section", tag("h2", "Worth knowing"), content, id="notes") if notes else None
+
+
+def _section(name: str, rows: Sequence[Row]) -> Html:
+    def table(part: Sequence[Row], heads: Html | None = None) -> Html:
+        return tag("table.objects", heads, tag("tbody", map(_row, part)))
+
+    heads = tag("thead", tag("tr", (tag("th", text) for text in ("Name", "State", "Ready / desired", "Detail"))))
+    rest = rows[OPEN_ROWS:]
+    states = listed(f"{count} {state}" for state, count in Counter(row.readiness.state for row in rest).items())
+    folded = _folded(f"{counted(len(rest), f'more {SECTIONS[name]}')}: {states}", table(rest)) if rest else None
+    return tag("section", tag("h2", _title(name)), tag("div.sheet", table(rows[:OPEN_ROWS], heads), folded), id=name)
+
+
+def _row(row: Row) -> Html:
+    readiness = row.readiness
+    share = min(1, readiness.ready / readiness.desired) if readiness.desired else 0
+    bar = tag("div.bar", tag(f"i.{readiness.state}", style=f"width:{share:.1%}") if share else None)
+    kind = row.ref.kind.removesuffix("Runtime") if row.section == "runtimes" else ""
+    detail = ", ".join(filter(None, (kind, row.detail)))
+    reasons = ", ".join(dict.fromkeys(cause.reason for cause in readiness.causes)) or readiness.message
+    return tag(
+        "tr",
+        tag("td", tag("span.dim", row.ref.namespace, "/"), tag("b", row.ref.name)),
+        tag("td", _state(readiness.state, readiness.state)),
+        tag(
+            "td",
+            tag("div.gauge", bar, tag("span", f"{readiness.ready} / {readiness.desired}")),
+            title=readiness.message,
+        ),
+        tag(
+            "td", None if row.is_ready else tag(f"span.reason.{readiness.state}", reasons, " "), tag("span.dim", detail)
+        ),
+    )
+
+
+def _grid(nodes: Sequence[Node]) -> Html | None:
+    groups: dict[object, list[Node]] = {}
+    for node in sorted(nodes, key=lambda node: (node.row.is_ready, not node.cordoned)):
+        likeness = (node.row.is_ready, node.cordoned, node.gpus, *node.capabilities.items())
+        groups.setdefault(likeness if len(nodes) > SINGLE_NODES else node.row.name, []).append(node)
+    heads = (tag("th", "Node"), tag("th", "State"), (tag("th.mark", title) for title in CAPABILITIES.values()))
+    table = tag(
+        "table.grid",
+        tag("thead", tag("tr", heads, tag("th", "GPUs"), tag("th.number", "Workers"))),
+        tag("tbody", (tag("tr", _node_cells(group)) for group in groups.values())),
+    )
+    key = tag(
+        "p.key.dim",
+        _mark(PROVEN),
+        "proven by a probe of the host",
+        _mark(DECLARED),
+        "declared by a label or a resource",
+    )
+    return tag("section", tag("h2", "Nodes"), tag("div.sheet", table), key, id="nodes") if nodes else None
+
+
+def _node_cells(group: Sequence[Node]) -> Iterator[Html]:
+    node = group[0]
+    words = ("ready" if node.row.is_ready else "not ready") + (", cordoned" if node.cordoned else "")
+    yield tag("td", _names([member.row.name for member in group]))
+    yield tag("td", _state(READY if node.row.is_ready and not node.cordoned else PENDING, words))
+    yield from (tag("td.mark", _mark(node.capabilities.get(name, "none"))) for name in CAPABILITIES)
+    yield tag("td.dim", node.gpus)
+    yield tag("td.number", sum(member.workers for member in group))
+
+
+def _mark(evidence: str) -> Html:
+    return tag(f"i.dot.{evidence}", title=evidence, role="img")
+
+
+def _state(state: str, words: str) -> Html:
+    return tag(f"span.state.{state}", words)
+
+
+def _names(names: Sequence[str]) -> Html:
+    first, *others = dict.fromkeys(names)
+    return (
+        _folded([tag("b", first), f" and {len(others):,} more"], tag("p.dim", ", ".join(others)))
+        if others
+        else tag("b", first)
+    )
+
+
+def _folded(summary: object, content: object) -> Html:
+    return tag("details", tag("summary", summary), content)

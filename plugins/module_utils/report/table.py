@@ -1,0 +1,108 @@
+"""A fleet as lines for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ..model import FAILED, PENDING, READY
+from ..text import counted, listed, sentence
+from .fleet import CAPABILITIES, READ, Fleet, Row, by_urgency
+
+WIDTH = 110
+SHOWN_CAUSES = 3
+SHOWN_WARNINGS = 5
+LONGEST_NAME = 48
+LONGEST_MESSAGE = 600
+_MARGIN = " " * len("pending  ")
+
+
+def table(fleet: Fleet, most: int) -> list[str]:
+    """At most `most` objects, the most urgent first; 0 shows all."""
+    rows = by_urgency([*fleet.rows, *(node.row for node in fleet.nodes if not node.row.is_ready)])
+    shown = rows[: most or None]
+    notes = [*_warnings(fleet), *_nodes(fleet), *_sources(fleet)]
+    blocks = (
+        [*_rows(shown), *_rest(rows[len(shown) :])] if shown else [],
+        [*notes, f"{'READY' if fleet.is_ready else 'NOT READY'}: {fleet.verdict}"],
+    )
+    return [_plain(fleet.scope), *(line for block in blocks if block for line in ("", *block))]
+
+
+def _rows(rows: Sequence[Row]) -> Iterator[str]:
+    cells = [("STATE", "KIND", "NAME", "READY", "DETAIL"), *map(_cells, rows)]
+    kind, name, count = (max(len(line[column]) for line in cells) for column in (1, 2, 3))
+    layout = f"{{:<{len(_MARGIN)}}}{{:<{kind}}}  {{:<{min(name, LONGEST_NAME)}}}  {{:>{count}}}  {{}}"
+    yield layout.format(*cells[0])
+    for row, line in zip(rows, cells[1:]):
+        yield _plain(layout.format(*line)).rstrip()
+        if not row.is_ready:
+            yield from _causes(row)
+
+
+def _cells(row: Row) -> tuple[str, str, str, str, str]:
+    readiness, name = row.readiness, row.name
+    if row.section == "cliques":  # Two UUIDs would push every other row off the screen.
+        uid, _, clique = row.ref.name.partition(".")
+        name = f"{uid[:8]}...{clique[-12:]}" if len(row.ref.name) > LONGEST_NAME else name
+    detail = row.detail or (readiness.message if row.is_ready else "")
+    return readiness.state, row.ref.kind, name, f"{readiness.ready}/{readiness.desired}", detail
+
+
+def _causes(row: Row) -> Iterator[str]:
+    causes = row.readiness.causes
+    if not causes:
+        yield from _wrapped(_MARGIN, sentence(row.readiness.message))
+    for cause in causes[:SHOWN_CAUSES]:
+        more = f" and {cause.count - 1} more" if cause.count > 1 else ""
+        where = "" if cause.object == str(row.ref) else f" ({cause.object}{more})"
+        yield from _wrapped(f"{_MARGIN}why: ", f"{cause.reason}{where}: {cause.message}")
+        yield from _wrapped(f"{_MARGIN}fix: ", cause.hint)
+    if len(causes) > SHOWN_CAUSES:
+        yield f"{_MARGIN}and {counted(len(causes) - SHOWN_CAUSES, 'more cause')}"
+
+
+def _rest(rows: Sequence[Row]) -> Iterator[str]:
+    if rows:
+        states = Counter(row.readiness.state for row in rows)
+        yield f"and {len(rows)} more: {listed(f'{states[it]} {it}' for it in (FAILED, PENDING, READY) if states[it])}"
+
+
+def _warnings(fleet: Fleet) -> Iterator[str]:
+    warnings = [*fleet.warnings.items()]
+    for text, refs in warnings[:SHOWN_WARNINGS]:
+        yield from _wrapped("Warning: ", f"{listed(refs, 2)}: {text}")
+    if len(warnings) > SHOWN_WARNINGS:
+        yield f"Warning: and {len(warnings) - SHOWN_WARNINGS} more"
+
+
+def _nodes(fleet: Fleet) -> Iterator[str]:
+    if nodes := fleet.nodes:
+        able = Counter(name for node in nodes for name in node.capabilities)
+        cordoned = sum(node.cordoned for node in nodes)
+        parts = [
+            f"{sum(node.row.is_ready for node in nodes)} of {len(nodes)} Ready",
+            *([f"{cordoned} cordoned"] if cordoned else []),
+            *(f"{able[name]} with {title}" for name, title in CAPABILITIES.items() if able[name]),
+        ]
+        yield f"Nodes: {', '.join(parts)}"
+
+
+def _sources(fleet: Fleet) -> Iterator[str]:
+    for source in fleet.sources:
+        if source.state != READ:
+            yield from _wrapped("Note: ", source.message)
+
+
+def _wrapped(lead: str, text: str) -> list[str]:
+    text = " ".join(_plain(text).split())
+    if len(text) > LONGEST_MESSAGE:
+        text = f"{text[:LONGEST_MESSAGE]}..."
+    lines = textwrap.wrap(text, WIDTH - len(lead), break_long_words=False, break_on_hyphens=False)
+    return [(" " * len(lead) if number else lead) + line for number, line in enumerate(lines)]
+
+
+def _plain(text: str) -> str:
+    """Whoever can write to the cluster must not be able to move the cursor or forge a line."""
+    return "".join(character if character.isprintable() else " " for character in text)
