@@ -78,7 +78,9 @@
 
     - name: Fail the hosts that could not be prepared
       ansible.builtin.fail:
-        msg: "{{ __warmpool_failure }}"
+        msg: >-
+          {{ __warmpool_failure }}{{ ' Its Node stays cordoned until a run succeeds.'
+                                     if warmpool_drain | default(false) | bool and not ansible_check_mode else '' }}
       when: __warmpool_outcome | default('') == 'failed'
       tags: [prepare]
 
@@ -93,7 +95,9 @@
       tags: [prepare, labels]
 
 - name: Label the Nodes of the other hosts from the inventory
-  hosts: "{{ ['all'] + ['gvisor_hosts', 'microvm_hosts', 'gpu_hosts'] | select('in', groups) | map('regex_replace', '^', '!') | list }}"
+  hosts: >-
+    {{ ['all'] + ['gvisor_hosts', 'microvm_hosts', 'gpu_hosts'] | select('in', groups)
+       | map('regex_replace', '^', '!') | list }}
   gather_facts: false
   tags: [hosts, labels, cluster]
   tasks:

@@ -74,7 +74,9 @@ def test_a_failure_stops_the_roll_and_a_rerun_mends_it(hosts, run, new_node, lab
     played = hosts(groups, "-e", "warmpool_drain=true warmpool_batch_size=2", succeeds=False)
 
     assert f"The run stops here, because {broken} failed" in played["Stop after a failure"]["msg"]
-    assert [row["result"]["msg"] for row in played.records if "be prepared" in row["task"]][-1] == "It broke."
+    assert [row["result"]["msg"] for row in played.records if "be prepared" in row["task"]][-1].startswith(
+        "It broke. Its Node stays cordoned"
+    )
     assert [cordoned(name) for name in (sound, broken, later)] == [True, True, False]
     assert "warmpool/kvm" in labels(sound)
     assert [CLASS in labels(name) for name in (sound, broken, later)] == [False, False, False]
