@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
 from ansible_collections.warmpool.k8s.tests.support.fluid import API, KINDS, MEMORY, Pair, manifest, runtime_options
@@ -72,8 +74,9 @@ def test_every_engine_on_the_bundled_crds(pair, engine):
 def test_every_engine_on_upstreams_crds(make_lab, reference, release):
     lab = make_lab(crds=[reference / "upstream/fluid" / release], nodes=fleet(), standins=("kubelet", "fluid"))
     run = Runner(lab.kubeconfig)
-    for engine in sorted(KINDS.keys() - {LACKING[release]}):
-        prove_engine(Pair(lab, run, lab.create_namespace()), engine)
+    engines = sorted(KINDS.keys() - {LACKING[release]})
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(prove_engine, [Pair(lab, run, lab.create_namespace()) for _ in engines], engines))
     refused = run.fails("runtime", name="demo", **runtime_options(LACKING[release]))
     assert refused["failure"] == {"reason": "NotInstalled"}
     assert KINDS[LACKING[release]] in refused["msg"]

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 from typing import Any
 
-from ...model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
-from ...text import counted, listed
+from ...model import WARNING, Finding, Goal, Manifest, Readiness, Ref
+from ...text import counted
 from ...values import dig
 from ...world import World
 from ..base import Kind
 from ..rules.fields import child, entries, shown
 from ..rules.names import SUBDOMAIN
-from .members import DAEMON_PATIENCE, DOMAIN_LABEL, INSTALL_HINT, SHOWN_NODES, daemon_causes, daemons_of
+from .members import DOMAIN_LABEL, INSTALL_HINT, daemon_causes, daemons_of, too_few
 
 _UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NAME_HINT = "a clique is named <its ComputeDomain's UID>.<cliqueID>"
@@ -55,10 +55,7 @@ class Clique(Kind):
             return Readiness.proven(message, ready, desired)
         causes = list(daemon_causes(ref, ref.name.partition(".")[0], daemons, world))
         if len(daemons) < needed:
-            nodes = listed((daemon.node for daemon in daemons), SHOWN_NODES)
-            joined = f"only {nodes} joined" if nodes else "no daemon has joined"
-            hint = "a node joins when a pod that claims the domain's channel is placed on it"
-            causes.append(Cause("TooFewNodes", str(ref), joined, hint, patience=DAEMON_PATIENCE))
+            causes.append(too_few(ref, daemons))
         return Readiness.not_ready(message, ready, desired, causes)
 
 

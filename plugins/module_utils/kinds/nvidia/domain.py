@@ -18,15 +18,14 @@ from ..rules.names import SUBDOMAIN
 from .clique import Clique
 from .members import (
     CLIQUE,
-    DAEMON_PATIENCE,
     DOMAIN,
     DOMAIN_LABEL,
     INSTALL_HINT,
-    SHOWN_NODES,
     Member,
     cliques_of,
     daemon_causes,
     members_of,
+    too_few,
 )
 
 #: The controller copies and prunes entries every 2 s, so a picture that lasts longer is true.
@@ -156,10 +155,7 @@ def _formed(domain: Manifest, world: World, goal: Goal) -> Readiness:
         return Readiness.proven(message, ready, desired, hold=HOLD)
     causes = [*split, *daemon_causes(ref, domain["metadata"]["uid"], members, world)]
     if len(members) < expected:
-        nodes = listed((member.node for member in members), SHOWN_NODES)
-        joined = f"only {nodes} joined" if nodes else "no node has joined"
-        hint = f"a node joins when a pod that claims {dig(domain, *_TEMPLATE_NAME)} is placed on it: start those first"
-        causes += [*_domain_causes(domain), Cause("TooFewNodes", str(ref), joined, hint, patience=DAEMON_PATIENCE)]
+        causes += [*_domain_causes(domain), too_few(ref, members, dig(domain, *_TEMPLATE_NAME))]
     return Readiness.not_ready(f"{message}, but not in one clique" if split else message, ready, desired, causes)
 
 

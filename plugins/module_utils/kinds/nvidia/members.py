@@ -72,6 +72,13 @@ def daemon_causes(about: Ref, uid: str, members: Sequence[Member], world: World)
     yield from pod_causes(_pods(uid, world), world)
 
 
+def too_few(about: Ref, members: Sequence[Member], template: str = "the domain's channel") -> Cause:
+    nodes = listed((member.node for member in members), SHOWN_NODES)
+    message = f"only {nodes} joined" if nodes else "no node has joined"
+    hint = f"a node joins when a pod that claims {template} is placed on it, so start the workload first"
+    return Cause("TooFewNodes", str(about), message, hint, patience=DAEMON_PATIENCE)
+
+
 def _pods(uid: str, world: World) -> Sequence[Manifest]:
     with suppress(Unreadable):
         return world.list(POD, labels={DOMAIN_LABEL: uid})
