@@ -143,17 +143,11 @@ managed:
   sample: {runsc: gvisor_host}
 """
 
-from dataclasses import fields
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host.containerd.handler import Request
-from ..module_utils.host.containerd.installation import find_installation
-from ..module_utils.host.containerd.plan import plan_edit
-from ..module_utils.host.containerd.store import one_at_a_time, store
-from ..module_utils.host.containerd.targets import find_target
-from ..module_utils.host.machine import HostError, Machine
+from ..module_utils.host.containerd.runtime import converge
+from ..module_utils.host.machine import Machine
+from ..module_utils.provision.reporting import report
 
 ARGUMENTS = {
     "name": {"type": "str", "required": True},
@@ -171,40 +165,9 @@ ARGUMENTS = {
 }
 
 
-def run(module: AnsibleModule) -> dict[str, Any]:
-    params = module.params
-    request = Request(**{field.name: params[field.name] for field in fields(Request)})
-    request.check()
-    installation = find_installation(Machine(), params["config_path"], params["containerd"])
-    with one_at_a_time(installation.config):
-        target = find_target(installation, params["drop_in"])
-        plan = plan_edit(target, request)
-        changed = plan.content != target.stored
-        result = {
-            "changed": changed,
-            "path": str(target.path),
-            "created": changed and not target.exists,
-            "service": installation.service,
-            "proof": "dump" if installation.binary else "parsed",
-            "managed": plan.managed,
-        }
-        if changed and module._diff:
-            result["diff"] = plan.diff
-        if changed and not module.check_mode:
-            backup = store(target, plan.content, module, params["backup"])
-            result.update({"backup_file": backup} if backup else {})
-    for warning in plan.warnings:
-        module.warn(warning)
-    return result
-
-
 def main() -> None:
     module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
-    try:
-        result = run(module)
-    except HostError as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(**result)
+    report(module, lambda: converge(module, Machine()))
 
 
 if __name__ == "__main__":

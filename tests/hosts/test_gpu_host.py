@@ -78,3 +78,28 @@ def test_rhel_gets_its_stream_and_locks_and_loses_them_again(host):
     assert set(host.run("rpm -qa --qf '%{name} '").split()) == {"dkms", "other-dkms", "gpg-pubkey"}
     assert host.run("ls /etc/yum.repos.d") == "base.repo"
     assert host.run("grep -h '^[a-z].*[0-9]' /etc/dnf/plugins/versionlock.list /etc/dnf/modules.d/*", check=False) == ""
+
+
+K3S = """[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=sh -c 'test ! -e /usr/bin/nvidia-container-runtime || cp /root/with-nvidia.toml {config}'
+"""
+
+
+def test_failing_step_says_why_and_k3s_adds_the_handler_itself(host):
+    variables = equip(host)
+    driver_by_hand(host, OLD)
+    rendered = "/var/lib/rancher/k3s/agent/etc/containerd/config.toml"
+    host.write(rendered, "version = 2\n")
+    host.write("/root/with-nvidia.toml", f"version = 2\n{THEIR_HANDLER}")
+    host.write("/etc/systemd/system/k3s.service", K3S.format(config=rendered))
+    host.run("systemctl start k3s; touch /run/cdi")
+
+    output = playing.role(host, "gpu_host", variables, fails=True).output
+    assert "last logged" in output
+    assert "cannot create directory" in output
+
+    host.run("rm /run/cdi")
+    playing.role(host, "gpu_host", variables)
+    assert host.run(f"grep -c nvidia {rendered}; ls $(dirname {rendered})").split() == ["1", "config.toml"]

@@ -16,6 +16,7 @@ Table = dict[str, Any]
 _SPACE = re.compile(r"[ \t]*")
 _FILLER = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)*")
 _LINE_END = re.compile(r"[ \t]*(?:#[^\n]*)?(?:\r?\n|\Z)")
+_STRAY_SPACE = re.compile(r"[ \t]*([^\S \t\r\n]|\r(?!\n)|[\u200b\ufeff])")
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _STRING = re.compile(
     r'"""(?:\r?\n)?(?P<long_basic>(?:[^"\\]|\\.|"(?!""))*"{0,2})"""'
@@ -204,4 +205,6 @@ class _Reader:
 
     def error(self, reason: str) -> TomlError:
         line = self.text.count("\n", 0, self.position) + 1
+        if stray := _STRAY_SPACE.match(self.text, self.position):
+            reason = f"it has the invisible character U+{ord(stray[1]):04X}"
         return TomlError(f"line {line}: {reason}")

@@ -25,7 +25,7 @@ class Dnf(Manager):
         lines = [
             f"[{name}]",
             f"name={name}",
-            f"baseurl={repository['url']}",
+            "baseurl=" + re.sub("^file:/+", "file:///", repository["url"]),  # dnf finds a signature only so.
             f"gpgkey=file://{self.repository_paths['key'].format(name)}",
             f"gpgcheck={int(not signed_index)}",
             f"repo_gpgcheck={int(signed_index)}",

@@ -77,4 +77,4 @@ class Manager(ABC):
 
 def last_words(output: Output) -> str:
     lines = [*output.stdout.strip().splitlines()[-8:], *output.stderr.strip().splitlines()[-8:]]
-    return " ".join(" ".join(lines).split())
+    return " ".join(" ".join(lines).split()).rstrip(".") + "."

@@ -126,7 +126,7 @@ class _Work:
         problems = [not_offered(wish, offered) for wish in wishes if not (wish["optional"] or choose(wish, offered))]
         trouble = f"The package lists could not all be fetched: {last_words(refresh)}" if refresh.status != 0 else ""
         if problems:
-            raise HostError(" ".join([*problems, trouble]).strip())
+            raise HostError(f"{trouble} {problems[0]}" if trouble else " ".join(problems))
         self.warnings += [trouble] if trouble else []
         return offered
 

@@ -36,7 +36,7 @@ def plan(settings: Settings, facts: Facts) -> dict[str, Any]:
     return {
         "problems": host.driver_problems() + host.repository_problems(catalogue) + host.node_problems(),
         "driver_sets": catalogue.prerequisites() + (catalogue.driver(host.is_open) if host.installs_driver else []),
-        "software_sets": [catalogue.toolkit(), *fabric],
+        "software_sets": [catalogue.toolkit(), *(fabric if host.version else [])],
         "modules": [{"name": "ib_umad", "optional": True}] if host.subnet_manager else [],
         "files": host.files(),
         "driver_answers": host.driver_answers,
@@ -72,6 +72,10 @@ class _Host:
     @property
     def driver_answers(self) -> bool:
         return bool(self.gpu["devices"])
+
+    @property
+    def only_module_is_left(self) -> bool:
+        return bool(self.gpu["loaded_version"]) and not self.found_version and not self.gpu["nvidia_smi"]
 
     @property
     def owns_driver(self) -> bool:
@@ -132,6 +136,11 @@ class _Host:
             return ["It has no NVIDIA GPU. Attach one, or take the host out of the GPU hosts."]
         if self.installs_driver:
             return self._build_problems()
+        if self.only_module_is_left:
+            return [
+                f"NVIDIA's module {gpu['loaded_version']} is loaded, but the rest of the driver is missing. "
+                "Reboot if the driver was removed. If it lies elsewhere, set warmpool_nvidia_smi."
+            ]
         if not (self.found_version or gpu["loaded_version"]):
             way_out = "Remove what is left of it" if branch else "Set gpu_host_driver_branch to install one"
             return [f"It has no working driver. {way_out}, or repair it.", *gpu["problems"]]
@@ -175,9 +184,9 @@ class _Host:
     def node_problems(self) -> list[str]:
         containerd, edits = self.facts["containerd"], self.settings["containerd"]
         problems = list(containerd["problems"]) if edits else []
-        if edits and self.settings["default_runtime"] and containerd["layout"] != "containerd":
-            if containerd["default_handler"] != "nvidia":
-                problems.append(f"{containerd['layout']} picks the default handler: give it default-runtime: nvidia.")
+        lacks_default = self.settings["default_runtime"] and containerd["default_handler"] != "nvidia"
+        if edits and lacks_default and containerd["layout"] != "containerd":
+            problems.append(f"{containerd['layout']} picks the default handler: give it default-runtime: nvidia.")
         if self.imex == "compute_domains":
             numbers = tuple(map(int, re.findall(r"\d+", self.version)))
             if numbers and numbers < OLDEST_FOR_COMPUTE_DOMAINS[: len(numbers)]:
@@ -260,8 +269,11 @@ class _Host:
         return []
 
     def reboot_reasons_after_removal(self) -> list[str]:
-        still_loaded = self.gpu["loaded_version"] and not self.found_version and not self.gpu["nvidia_smi"]
-        return ["The driver is removed, but its module is still loaded."] if still_loaded else []
+        # A module that a driver container loaded looks the same, and is no reason to reboot.
+        was_ours = "driver" in self.settings["sets"]
+        return (
+            ["The driver is removed, but its module is still loaded."] if was_ours and self.only_module_is_left else []
+        )
 
     def faults(self) -> list[str]:
         """What keeps a configured host from being ready."""

@@ -9,13 +9,18 @@
     - gpu_host_state == 'present' and gpu_host_containerd | bool
     - __gpu_host_containerd.layout != 'containerd' and 'nvidia' not in __gpu_host_containerd.handlers
   block:
-    - name: Restart it, if it runs
-      ansible.builtin.command:
-        argv: [systemctl, try-restart, "{{ __gpu_host_containerd.service }}"]  # noqa: command-instead-of-module
-      changed_when: true
-      when: gpu_host_restart_ok | bool
+    - name: See whether it runs
+      ansible.builtin.systemd_service:
+        name: "{{ __gpu_host_containerd.service }}"
+      register: __gpu_host_rancher
+
+    - name: Restart it
+      ansible.builtin.systemd_service:
+        name: "{{ __gpu_host_containerd.service }}"
+        state: restarted
+      when: __gpu_host_rancher.status.ActiveState == 'active' and gpu_host_restart_ok | bool
 
     - name: Report that its restart is owed
       ansible.builtin.debug:
         msg: "{{ __gpu_host_containerd.service }} adds the handler nvidia only when it starts. Restart it."
-      when: not gpu_host_restart_ok | bool
+      when: __gpu_host_rancher.status.ActiveState == 'active' and not gpu_host_restart_ok | bool

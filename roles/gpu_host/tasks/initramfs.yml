@@ -1,5 +1,5 @@
 ---
-- name: Put nouveau's blacklist into the initramfs, or take it out
+- name: Put nouveau's blacklist into the initramfs, or take it out  # noqa: no-handler (it must precede the reboot)
   ansible.builtin.shell: |
     if command -v update-initramfs; then
         update-initramfs -u -k all

@@ -45,6 +45,8 @@ def pose_as_rhel(host):
 
     _copy(image.once(image.HOME / "gpu" / f"dnf-{status.parents[3].name}", fetch), host, "/srv/dnf")
     host.run("dpkg --install /srv/dnf/*.deb; rm /etc/os-release /etc/debian_version")
+    host.run("cd /usr/lib/python3/dist-packages/dnf-plugins; find . -name '*.py' ! -name versionlock.py -delete")
+    host.write("/etc/dnf/dnf.conf", "[main]\ngpgcheck=1\nbest=True\nskip_if_unavailable=False\n")
     host.write("/etc/os-release", RHEL)
     host.write("/etc/redhat-release", "Rocky Linux release 9.6\n")
     host.write("/etc/dnf/vars/releasever", "9\n")

@@ -71,7 +71,8 @@ class _Builder:
                 files["DEBIAN/prerm"] = f"#!/bin/sh\nsystemctl stop {package.service} || true\n"
             self.shell(f"dpkg-deb -Znone --build {self._tree(files)} .", into)
         self.shell(
-            f"apt-ftparchive packages . >Packages; apt-ftparchive -o 'APT::FTPArchive::Release::Label={label}' release ."
+            "apt-ftparchive packages . >Packages\n"
+            f"apt-ftparchive -o 'APT::FTPArchive::Release::Label={label}' release ."
             " | gpg --clearsign >../signed; mv ../signed InRelease",
             into,
         )
@@ -130,8 +131,14 @@ def _spec(package, tree):
 def _stream(branch, contents):
     members = [f"{each.name}-0:{each.version}-1.noarch" for each in contents if each.version.startswith(branch)]
     data = {
-        **{"name": "nvidia-driver", "stream": f"{branch}-open", "version": 1, "context": "c0ffee42", "arch": "noarch"},
-        **{"summary": "A stand-in", "description": "A stand-in", "license": {"module": ["MIT"], "content": ["MIT"]}},
+        "name": "nvidia-driver",
+        "stream": f"{branch}-open",
+        "version": 1,
+        "context": "c0ffee42",
+        "arch": "noarch",
+        "summary": "A stand-in",
+        "description": "A stand-in",
+        "license": {"module": ["MIT"], "content": ["MIT"]},
         "artifacts": {"rpms": members},
     }
     return f"---\ndocument: modulemd\nversion: 2\ndata: {json.dumps(data)}\n...\n"

@@ -238,6 +238,15 @@ def test_default_false_brings_back_the_earlier_default(config):
     assert "without its default handler, crun" in file.refusal(name="crun", state="absent")
 
 
+def test_settings_beside_someone_elses_handler_are_undone_by_their_owner_only(config):
+    text = node_config(2) + handler(V2, "nvidia")
+    file = config(text, "1.7")
+    file.ensure(name="nvidia", default=True, enable_cdi=True, owner="gpu")
+    assert not file.ensure(name="nvidia", state="absent", owner="other")["changed"]
+    assert file.ensure(name="nvidia", state="absent", owner="gpu")["changed"]
+    assert file.text == text
+
+
 def test_cdi_by_release(config):
     assert "containerd 1.7 or later" in config(BARE, "1.6").refusal(**NVIDIA, enable_cdi=True)
     file = config(BARE, "2")
@@ -285,6 +294,7 @@ def test_registry_password_is_never_shown(config, line, release):
     [
         ("version = 2\nroot = /var/lib\n", "line 2: expected a value"),
         ("version = 2\nroot = \u201c/srv\u201d\n", "straight quotes"),
+        ("version =\u00a02\n", "line 1: it has the invisible character U+00A0"),
         ('version = "2"\n', "a bare number from 1 to 4"),
         ("version = 5\n", "a bare number from 1 to 4"),
         ('version = 2\nimports = "conf.d/*.toml"\n', "not a list of text"),

@@ -51,6 +51,7 @@ def names(sets):
         ({}, "Set gpu_host_driver_branch to install one"),
         ({"smi": "Failed to initialize NVML: Unknown Error"}, "Unknown Error"),
         ({"smi": report(gpu()), "driver_branch": 570}, "580.65.06, which this role did not install"),
+        ({"files": {"/proc/driver/nvidia/version": "580.65.06"}}, "Reboot if the driver was removed"),
         ({"driver_branch": "580.65.06"}, "a branch's number"),
         ({"toolkit_version": 1.2}, "a whole version"),
         ({"toolkit_dir": "toolkit"}, "absolute path"),
@@ -162,3 +163,9 @@ def test_packages_of_another_branch_are_a_fault(planned):
 def test_handler(planned, containerd, expected):
     handlers = planned(report(gpu()), containerd=containerd)["handlers"]
     assert [handler.keys() - {"name", "runtime_type", "default"} for handler in handlers] == expected
+
+
+@pytest.mark.parametrize(("sets", "reasons"), [({"driver": ["nvidia-open"]}, 1), ({}, 0)])
+def test_removal_reboots_only_for_its_own_module(planned, sets, reasons):
+    tasks = planned(state="absent", sets=sets, files={"/proc/driver/nvidia/version": "580.65.06"})
+    assert len(tasks["reboot_reasons"]) == reasons

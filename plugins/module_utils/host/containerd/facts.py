@@ -38,6 +38,8 @@ def describe_containerd(installation: Installation) -> dict[str, Any]:
             facts["config_version"] = facts["config_version"] if installation.config.exists() else None
     except HostError as error:
         facts["problems"].append(str(error))
+    except OSError as error:
+        facts["problems"].append(f"containerd could not be probed: {error.filename}: {error.strerror}.")
     return facts
 
 
