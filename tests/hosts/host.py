@@ -118,7 +118,7 @@ class Host:
         self.ssh_config.write_text(
             f"User root\nIdentityFile {root_filesystem / image.KEY}\nIdentitiesOnly yes\nBatchMode yes\n"
             "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\nConnectTimeout 120\n"
-            f"ControlMaster auto\nControlPersist 10m\nControlPath {self.folder}/ssh\nServerAliveInterval 20\n"
+            f"ControlMaster auto\nControlPersist 10m\nControlPath {self.folder}/ssh\nServerAliveInterval 120\n"
             f"ProxyCommand {' '.join(self.in_namespace)} socat - TCP:127.0.0.1:22\n"
         )
 
