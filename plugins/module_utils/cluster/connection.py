@@ -93,8 +93,9 @@ class Connection:
         # Not create_default_context: from Python 3.13 its strict flag refuses the CAs of many real clusters.
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         tls.minimum_version = ssl.TLSVersion.TLSv1_2
+        # urllib3 1 gives OpenSSL no name to check for an IP address. With this off, it matches the name itself.
+        tls.check_hostname = self.verifies and not urllib3.__version__.startswith("1.")  # type: ignore[attr-defined]
         if not self.verifies:
-            tls.check_hostname = False
             tls.verify_mode = ssl.CERT_NONE
         elif (authority := pem(self.context.cluster, "certificate-authority")) is None:
             tls.load_default_certs()
