@@ -149,6 +149,17 @@ def test_a_failing_watch_misses_nothing(lab, namespace, proxy, held, fault):
     assert_truly_ready(lab, namespace, task)
 
 
+def test_a_user_who_may_not_watch_is_served_by_lists(lab, namespace, proxy, pool, monkeypatch):
+    monkeypatch.setattr(feed, "POLL_SECONDS", 0.2)
+    user = lab.create_user([rule("*", "*", "get list create")])
+    lab.fault(namespace, "unready")
+    task = Background("workerpool", **pool, api_key=user.token, wait=True)
+    task.until(lambda: len(proxy.seen("watch", "deployments")) > 1)
+    lab.heal(namespace)
+
+    assert_truly_ready(lab, namespace, task)
+
+
 def test_a_silent_watch_is_replaced(lab, namespace, proxy, held, monkeypatch):
     monkeypatch.setattr(feed, "WATCH_SECONDS", 2)
     monkeypatch.setattr(feed, "SILENCE_MARGIN", 1)

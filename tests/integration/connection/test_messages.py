@@ -23,6 +23,12 @@ def create_pool(kubeconfig, namespace="default"):
     return execute("workerpool", {**options, "kubeconfig": str(kubeconfig)})
 
 
+def test_missing_crd_behind_a_gateway_that_strips_headers(proxy):
+    proxy.on("read", answer(404, "404 page not found", "text/plain"), "ate.dev", times=1000)
+
+    one_line(failed(create_pool(proxy.kubeconfig), "NotInstalled", "workerpools.ate.dev"))
+
+
 def test_missing_crd(make_lab):
     bare = make_lab(standins=(), controller_manager=False, scheduler=False)
 

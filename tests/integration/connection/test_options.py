@@ -8,6 +8,7 @@ import shutil
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.cluster import auth
 from ansible_collections.warmpool.k8s.tests.lab.pki import Authority
+from ansible_collections.warmpool.k8s.tests.lab.proxy import answer
 from ansible_collections.warmpool.k8s.tests.lab.tunnel import Tunnel
 from ansible_collections.warmpool.k8s.tests.lab.users import grant, rule
 from ansible_collections.warmpool.k8s.tests.support.connecting import config_of, failed, glance, plugin, succeeded
@@ -134,14 +135,20 @@ def test_exec_plugin_may_give_a_certificate_and_runs_once(lab, tmp_path):
     assert (tmp_path / "runs").read_text() == "x"
 
 
-def test_auth_provider(lab):
-    claims = base64.urlsafe_b64encode(b'{"exp": 99999999999}').decode().rstrip("=")
-    user = lab.create_user([rule("core", "namespaces")])
-    provider = {"auth-provider": {"name": "oidc", "config": {"id-token": user.token}}}
-    succeeded(glance(kubeconfig=config_of(lab, provider)))
+@pytest.mark.parametrize("persist", [False, True])
+def test_an_auth_provider_refreshes_its_token_and_persist_config_keeps_it(lab, proxy, tmp_path, persist):
+    fresh = lab.create_user([rule("core", "namespaces")]).token
+    tokens = {"id_token": fresh, "access_token": "unused", "refresh_token": "next", "token_type": "Bearer"}
+    for path, reply in {"openid-configuration": {"token_endpoint": f"{proxy.url}/token"}, "^/token": tokens}.items():
+        proxy.on(None, answer(200, json.dumps(reply), "application/json"), path)
+    expired = base64.urlsafe_b64encode(b'{"exp": 1234}').decode().rstrip("=")
+    settings = {"client-id": "lab", "client-secret": "x", "refresh-token": "first", "id-token": f"e30.{expired}.e30"}
+    settings.update({"idp-issuer-url": proxy.url, "idp-certificate-authority-data": encoded(lab.ca_file)})
+    kubeconfig = write(tmp_path / "config", config_of(lab, {"auth-provider": {"name": "oidc", "config": settings}}))
 
-    provider["auth-provider"]["config"]["id-token"] = f"e30.{claims}.e30"
-    failed(glance(kubeconfig=config_of(lab, provider)), "Unauthorized", "does not accept the token")
+    succeeded(glance(kubeconfig=kubeconfig, persist_config=persist))
+
+    assert (fresh in (tmp_path / "config").read_text()) == persist
 
 
 def test_in_cluster(lab, namespace, tmp_path, monkeypatch):

@@ -82,7 +82,20 @@ def test_environment_keyword_and_module_defaults(lab, path, play):
     assert "is not verified" in played.output
 
 
-def test_ctrl_c_ends_a_wait(lab, namespace, proxy, path, tmp_path):
+def test_check_mode_writes_nothing_and_gives_the_real_verdict(lab, namespace, proxy, play):
+    """kubernetes.core 547."""
+    old, new = (pool_manifest(namespace, name, replicas=0) for name in ("old", "new"))
+    lab.api.apply(old, manager="warmpool")
+    tasks = [{"warmpool.k8s.apply": {"definitions": [manifest]}} for manifest in (old, new)]
+
+    played = play(tasks, "--check", environment={"KUBECONFIG": str(proxy.kubeconfig)})
+
+    assert [result["changed"] for result in played] == [False, True]
+    assert proxy.seen("dry-run")
+    assert not proxy.seen("write")
+
+
+def test_ctrl_c_ends_a_wait(lab, namespace, proxy, run, path, tmp_path):
     lab.fault(namespace, "unready")
     options = {"name": "pool", "namespace": namespace, "replicas": 1, "image": IMAGE, "wait": True}
     variables = {"ansible_python_interpreter": playing.other_interpreter(tmp_path)} if path == "shipped" else {}
@@ -107,7 +120,8 @@ def test_ctrl_c_ends_a_wait(lab, namespace, proxy, path, tmp_path):
     assert playbook.returncode != 0
     assert "Traceback" not in output, output
     eventually(lambda: not proxy.watches, "the task's watches to close")
-    assert lab.api.find(*POOL, "pool", namespace)
+    lab.heal(namespace)
+    assert not run("workerpool", **options)["changed"]
 
 
 def test_two_playbooks_at_once(lab, namespace, proxy, tmp_path):
