@@ -16,6 +16,7 @@ build_ignore:
   - "*.tar.gz"
   - Makefile
   - pyproject.toml
+  - collections
   - dist
   - extensions
   - tests/benchmark

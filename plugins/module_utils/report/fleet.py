@@ -30,6 +30,8 @@ class Row(NamedTuple):
     readiness: Readiness
     detail: str = ""
     warnings: tuple[str, ...] = ()
+    #: Shown in place of a name that nobody can read.
+    alias: Ref | None = None
 
     @property
     def is_ready(self) -> bool:
@@ -37,7 +39,8 @@ class Row(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.ref.namespace}/{self.ref.name}" if self.ref.namespace else self.ref.name
+        _, namespace, name = self.alias or self.ref
+        return f"{namespace}/{name}" if namespace else name
 
     def masked(self, mask: Callable[[str], str]) -> Row:
         causes = tuple(replace(it, message=mask(it.message), hint=mask(it.hint)) for it in self.readiness.causes)

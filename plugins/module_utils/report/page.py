@@ -124,7 +124,7 @@ def _section(name: str, rows: Sequence[Row]) -> Html:
 
 
 def _row(row: Row) -> Html:
-    readiness = row.readiness
+    readiness, (_, namespace, name) = row.readiness, row.alias or row.ref
     share = min(1, readiness.ready / readiness.desired) if readiness.desired else 0
     bar = tag("div.bar", tag(f"i.{readiness.state}", style=f"width:{share:.1%}") if share else None)
     kind = row.ref.kind.removesuffix("Runtime") if row.section == "runtimes" else ""
@@ -132,7 +132,7 @@ def _row(row: Row) -> Html:
     reasons = ", ".join(dict.fromkeys(cause.reason for cause in readiness.causes)) or readiness.message
     return tag(
         "tr",
-        tag("td", tag("span.dim", row.ref.namespace, "/"), tag("b", row.ref.name)),
+        tag("td", tag("span.dim", namespace, "/"), tag("b", name), title=row.ref if row.alias else None),
         tag("td", _state(readiness.state, readiness.state)),
         tag(
             "td",

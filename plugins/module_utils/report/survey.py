@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from ..kinds.base import Kind
 from ..kinds.builtin import NODE
+from ..kinds.fluid.engines import bound_engine
 from ..kinds.fluid.kinds import DATASET_KIND, RUNTIME_KINDS
 from ..kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
 from ..kinds.nvidia.members import cliques_of, daemons_of, members_of
@@ -61,12 +62,17 @@ def _cache(obj: Manifest, world: World) -> Iterator[str]:
     cached, capacity = (dig(obj, "status", "cacheStates", key, default="") for key in ("cached", "cacheCapacity"))
     if cached[:1].isdigit():  # Engines that do not measure it write "" or N/A.
         yield f"{cached} of {capacity} cached" if capacity[:1].isdigit() else f"{cached} cached"
+    else:
+        tiers = dig(obj, "spec", "tieredstore", "levels", default=())
+        yield from (f"{tier['quota']} {tier.get('mediumtype', 'cache')} each" for tier in tiers if tier.get("quota"))
 
 
 def _dataset(obj: Manifest, world: World) -> Iterator[str]:
     # Only the scheme: the rest of a mount point may hold a credential.
     points = (dig(mount, "mountPoint", default="").partition("://") for mount in dig(obj, "spec", "mounts", default=()))
     yield from dict.fromkeys(scheme for scheme, separator, _ in points if separator)
+    if engine := bound_engine(obj):
+        yield f"served by {engine.kind}"
 
 
 def _domain(obj: Manifest, world: World) -> Iterator[str]:
@@ -85,6 +91,14 @@ def cliques_of_domain(domain: Manifest, world: World) -> Sequence[Manifest]:
     with suppress(Unreadable):
         return cliques_of(domain["metadata"]["uid"], world)
     return ()
+
+
+def clique_alias(clique: Ref, domains: Mapping[str, Ref]) -> Ref:
+    """A clique's name is two UUIDs and a number. `domains` are by UID."""
+    uid, _, clique_id = clique.name.partition(".")
+    fabric, dot, number = clique_id.partition(".")
+    _, namespace, domain = domains.get(uid, clique._replace(name=uid[:8]))
+    return Ref(clique.kind, namespace, f"{domain} ({fabric[:8]}{dot}{number})")
 
 
 def worker_nodes(obj: Manifest, world: World) -> list[str]:

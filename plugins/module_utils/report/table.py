@@ -42,12 +42,8 @@ def _rows(rows: Sequence[Row]) -> Iterator[str]:
 
 
 def _cells(row: Row) -> tuple[str, str, str, str, str]:
-    readiness, name = row.readiness, row.name
-    if row.section == "cliques":  # Two UUIDs would push every other row off the screen.
-        uid, _, clique = row.ref.name.partition(".")
-        name = f"{uid[:8]}...{clique[-12:]}" if len(row.ref.name) > LONGEST_NAME else name
-    detail = row.detail or (readiness.message if row.is_ready else "")
-    return readiness.state, row.ref.kind, name, f"{readiness.ready}/{readiness.desired}", detail
+    readiness, kind = row.readiness, "Clique" if row.section == "cliques" else row.ref.kind
+    return readiness.state, kind, row.name, f"{readiness.ready}/{readiness.desired}", row.detail
 
 
 def _causes(row: Row) -> Iterator[str]:

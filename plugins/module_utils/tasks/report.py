@@ -17,6 +17,7 @@ from ..errors import Failure
 from ..kinds.base import Kind
 from ..kinds.nvidia.domain import CLIQUE_KIND
 from ..kinds.rules.names import DNS_LABEL
+from ..kinds.substrate import pool
 from ..model import Goal, Manifest, Ref, Result
 from ..report import survey
 from ..report.artifacts import artifacts
@@ -42,8 +43,9 @@ def run(task: Task) -> Result:
     namespaces = _namespaces(params["namespaces"])
     if params["rows"] < 0 or not params["systems"]:
         raise Failure("Invalid", "rows must be 0 or more, and systems must name at least one system.")
+    goal = goal_of(pool.KIND, params)
     with LiveWorld(task.client) as world:
-        fleet = _survey(task, world, namespaces)
+        fleet = _survey(task, world, namespaces, goal)
     result: Result = {"report": artifacts(fleet), "table": table(fleet, params["rows"])}
     if params["html"] and not task.check_mode:
         result["html"] = _store(Path(params["html"]), page(fleet, params["title"]))
@@ -57,7 +59,7 @@ def _namespaces(given: Sequence[str]) -> list[str]:
     return names
 
 
-def _survey(task: Task, world: LiveWorld, namespaces: list[str]) -> Fleet:
+def _survey(task: Task, world: LiveWorld, namespaces: list[str], goal: Goal) -> Fleet:
     selector = task.params["label_selector"] or ""
     names = [name for name in survey.SYSTEMS if name in task.params["systems"]]
     found = [_find(name, world, namespaces, task.client.default_namespace, selector) for name in names]
@@ -70,7 +72,13 @@ def _survey(task: Task, world: LiveWorld, namespaces: list[str]) -> Fleet:
         inside = (member for member in members.values() if member.section == section)
         return sorted(inside, key=lambda member: Ref.of(member.obj)[1:])
 
-    rows = world.ask(lambda member: _row(member, task, world), [member for name in SECTIONS for member in of(name)])
+    rows = world.ask(
+        lambda member: _row(member, goal, task, world), [member for name in SECTIONS for member in of(name)]
+    )
+    by_uid = {domain["metadata"]["uid"]: Ref.of(domain) for domain in domains}
+    rows = [
+        row._replace(alias=survey.clique_alias(row.ref, by_uid)) if row.section == "cliques" else row for row in rows
+    ]
     placed = world.ask(lambda member: survey.worker_nodes(member.obj, world), of("pools"))
     workers = Counter(name for names in placed for name in names)
     where = f"namespace{'s' * (len(namespaces) > 1)} {listed(namespaces)}" if namespaces else "all namespaces"
@@ -112,9 +120,9 @@ def _find(name: str, world: LiveWorld, namespaces: list[str], own: str, selector
     return Source(name, FORBIDDEN, f"This user has {first}{more}. {advice}"), members
 
 
-def _row(member: _Member, task: Task, world: World) -> Row:
+def _row(member: _Member, goal: Goal, task: Task, world: World) -> Row:
     section, kind, obj = member
-    ref, goal = Ref.of(obj), goal_of(kind, task.params) if section in _WITH_WORKERS else Goal()
+    ref, goal = Ref.of(obj), goal if section in _WITH_WORKERS else Goal()
     readiness = Target(kind, kind.api, ref.namespace, goal=goal, secrets=task.secrets).judge(ref, obj, world)
     warnings: list[str] = []
     with suppress(Unreadable):

@@ -1,0 +1,166 @@
+---
+# One job template for each playbook. An answer outranks the inventory, even an empty one, so the templates that apply
+# or delete the inventory's objects never ask for a namespace. Surveys have no booleans: those are choices.
+controller_templates:
+  - name: warmpool validate
+    description: Check the inventory's objects, with no cluster
+    playbook: playbooks/validate.yml
+    <<: &common
+      organization: Default
+      project: warmpool
+      inventory: warmpool
+      execution_environment: warmpool
+      survey_enabled: true
+    credentials: []
+    survey_spec:
+      name: Validate
+      description: ""
+      spec:
+        - question_name: Manifests
+          question_description: YAML to check along with the inventory's lists, in place of its warmpool_definitions.
+          variable: warmpool_definitions
+          type: textarea
+          required: false
+          max: 1000000
+
+  - name: warmpool CRDs
+    description: Install or update the CRDs
+    playbook: playbooks/crds.yml
+    <<: &previewable
+      <<: *common
+      diff_mode: true
+      ask_job_type_on_launch: true  # The type Check shows what would change.
+    credentials: [warmpool-admin]
+    survey_spec:
+      name: CRDs
+      description: ""
+      spec:
+        - question_name: Components
+          question_description: Whose CRDs to install. One that somebody else installed is left alone.
+          variable: crds_components
+          type: multiselect
+          required: false
+          choices: [substrate, fluid, nvidia]
+          default: "substrate\nfluid\nnvidia"
+
+  - name: warmpool hosts
+    description: Prepare the hosts and label their Nodes
+    playbook: playbooks/hosts.yml
+    <<: *previewable
+    credentials: [warmpool-admin, warmpool-ssh]
+    ask_limit_on_launch: true
+    survey_spec:
+      name: Hosts
+      description: ""
+      spec:
+        - &reboot
+          question_name: Reboot hosts that need it?
+          question_description: Otherwise the job only says which ones do.
+          variable: warmpool_reboot_ok
+          <<: &boolean
+            type: multiplechoice
+            required: true
+            choices: ["false", "true"]
+            default: "false"
+
+  - name: warmpool workloads
+    description: Bring the inventory's objects to proven readiness
+    playbook: playbooks/workloads.yml
+    <<: *previewable
+    credentials: [warmpool-deploy]
+    survey_spec:
+      name: Workloads
+      description: ""
+      spec:
+        - &disruption
+          question_name: Remove or replace running workers?
+          question_description: Actors on them crash unless they are suspended first.
+          variable: warmpool_allow_disruption
+          <<: *boolean
+        - &timeout
+          question_name: Seconds to wait
+          question_description: For all objects together.
+          variable: warmpool_wait_timeout
+          type: integer
+          required: true
+          min: 0
+          max: 7200
+          default: 300
+
+  - name: warmpool site
+    description: CRDs, hosts, workloads and the report, in one job
+    playbook: playbooks/site.yml
+    <<: *previewable
+    credentials: [warmpool-admin, warmpool-ssh]
+    ask_tags_on_launch: true
+    survey_spec:
+      name: Site
+      description: ""
+      spec: [*reboot, *disruption, *timeout]
+
+  - name: warmpool status
+    description: Report on the fleet
+    playbook: playbooks/status.yml
+    <<: *common
+    credentials: [warmpool-read-only]
+    survey_spec:
+      name: Status
+      description: ""
+      spec:
+        - question_name: Namespaces
+          question_description: Names between commas. Leave it empty for all.
+          variable: report_namespaces
+          type: text
+          required: false
+        - question_name: Fail unless everything is ready?
+          question_description: The report and the artifacts come either way.
+          variable: report_require_ready
+          <<: *boolean
+          default: "true"
+
+  - name: warmpool scale
+    description: Change the number of one pool's workers
+    playbook: playbooks/scale.yml
+    <<: *previewable
+    credentials: [warmpool-deploy]
+    survey_spec:
+      name: Scale
+      description: ""
+      spec:
+        - question_name: Namespace
+          variable: warmpool_namespace
+          type: text
+          required: true
+          min: 1
+          max: 63
+          default: agents
+        - question_name: Pool
+          question_description: It must exist already.
+          variable: warmpool_scale_pool
+          type: text
+          required: true
+          min: 1
+          max: 253
+        - question_name: Workers
+          variable: warmpool_scale_replicas
+          type: integer
+          required: true
+          min: 0
+          max: 10000
+        - *disruption
+        - *timeout
+
+  - name: warmpool teardown
+    description: Delete the inventory's objects, and nothing else
+    playbook: playbooks/teardown.yml
+    <<: *previewable
+    credentials: [warmpool-deploy]
+    survey_spec:
+      name: Teardown
+      description: ""
+      spec:
+        - question_name: Delete all that the inventory names?
+          question_description: Actors on its workers crash. Run the job as a Check first to see the list.
+          variable: warmpool_teardown_confirm
+          <<: *boolean
+        - *timeout

@@ -1,0 +1,62 @@
+---
+# For the playbook status, the module wait, the *_info modules and the inventory plugin. It reads no Secret.
+apiVersion: v1
+kind: Namespace
+metadata: {name: warmpool-jobs}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: read-only, namespace: warmpool-jobs}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: warmpool-read}
+rules:
+  - apiGroups: [ate.dev]
+    resources: [workerpools, sandboxconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [data.fluid.io]
+    resources:
+      - datasets
+      - alluxioruntimes
+      - cacheruntimes
+      - efcruntimes
+      - goosefsruntimes
+      - jindoruntimes
+      - juicefsruntimes
+      - thinruntimes
+      - vineyardruntimes
+      - cacheruntimeclasses
+      - thinruntimeprofiles
+    verbs: [get, list, watch]
+  - apiGroups: [resource.nvidia.com]
+    resources: [computedomains, computedomaincliques]
+    verbs: [get, list, watch]
+  # Readiness is judged from what is behind an object.
+  - apiGroups: [""]
+    resources: [events, namespaces, nodes, persistentvolumeclaims, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [workload.fluid.io]
+    resources: [advancedstatefulsets]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  # For capacity_info.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: warmpool-read-only}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-read}
+subjects:
+  - {kind: ServiceAccount, name: read-only, namespace: warmpool-jobs}

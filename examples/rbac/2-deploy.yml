@@ -1,0 +1,76 @@
+---
+# For the playbooks workloads, scale and teardown. It builds on 1-read-only.yml.
+# Add a rule for each other kind that your manifests hold.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: deploy, namespace: warmpool-jobs}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: warmpool-workloads}
+rules:
+  - apiGroups: [ate.dev]
+    resources: [workerpools]
+    verbs: [create, patch, delete]
+  - apiGroups: [data.fluid.io]
+    resources:
+      - datasets
+      - alluxioruntimes
+      - cacheruntimes
+      - efcruntimes
+      - goosefsruntimes
+      - jindoruntimes
+      - juicefsruntimes
+      - thinruntimes
+      - vineyardruntimes
+    verbs: [create, patch, delete]
+  - apiGroups: [resource.nvidia.com]
+    resources: [computedomains]
+    verbs: [create, patch, delete]
+  # To warn of scaling a pool that an autoscaler owns.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  # To tell whether a pod that mounts a Dataset is about to go.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
+---
+# These kinds have no namespace, so every team shares them. Leave this role out where an administrator keeps them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: warmpool-shared-configs}
+rules:
+  - apiGroups: [ate.dev]
+    resources: [sandboxconfigs]
+    verbs: [create, patch, delete]
+  - apiGroups: [data.fluid.io]
+    resources: [cacheruntimeclasses, thinruntimeprofiles]
+    verbs: [create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: warmpool-deploy-read}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-read}
+subjects:
+  - {kind: ServiceAccount, name: deploy, namespace: warmpool-jobs}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: warmpool-deploy-shared-configs}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-shared-configs}
+subjects:
+  - {kind: ServiceAccount, name: deploy, namespace: warmpool-jobs}
+---
+# Repeat these last two for each namespace that the jobs deploy to.
+apiVersion: v1
+kind: Namespace
+metadata: {name: agents}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: warmpool-deploy, namespace: agents}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-workloads}
+subjects:
+  - {kind: ServiceAccount, name: deploy, namespace: warmpool-jobs}

@@ -1,0 +1,58 @@
+---
+# For the playbooks crds, hosts and site. It builds on the other two files, and may deploy to any namespace.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: admin, namespace: warmpool-jobs}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: warmpool-cluster}
+rules:
+  # Add delete for crds_state: absent.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [create, patch]
+  # Labels, taints and cordons.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  # For warmpool_drain.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # For warmpool_runtime_classes.
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: warmpool-admin-cluster}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-cluster}
+subjects:
+  - {kind: ServiceAccount, name: admin, namespace: warmpool-jobs}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: warmpool-admin-read}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-read}
+subjects:
+  - {kind: ServiceAccount, name: admin, namespace: warmpool-jobs}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: warmpool-admin-workloads}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-workloads}
+subjects:
+  - {kind: ServiceAccount, name: admin, namespace: warmpool-jobs}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: warmpool-admin-shared-configs}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: warmpool-shared-configs}
+subjects:
+  - {kind: ServiceAccount, name: admin, namespace: warmpool-jobs}

@@ -1,0 +1,134 @@
+"""Launches the job templates of examples/awx through ansible-runner, with what AWX would give them."""
+
+import json
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import ansible_runner
+import yaml
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+_FILES = ("resources.yml", "templates.yml", "workflow.yml")
+CONFIG = {
+    key: value
+    for name in _FILES
+    for key, value in yaml.safe_load((CHECKOUT / "examples/awx" / name).read_text()).items()
+}
+TEMPLATES = {template["name"]: template for template in CONFIG["controller_templates"]}
+(WORKFLOW,) = CONFIG["controller_workflows"]
+
+
+def questions(template):
+    return {question["variable"]: question for question in template["survey_spec"]["spec"]}
+
+
+def answered(template, answers):
+    """The survey's variables as its form sends them: the defaults, and then `answers`."""
+    asked = questions(template)
+    assert answers.keys() <= asked.keys()
+    defaults = {
+        name: question["default"].split("\n") if question["type"] == "multiselect" else question["default"]
+        for name, question in asked.items()
+        if "default" in question
+    }
+    return {**defaults, **answers}
+
+
+def workflow_steps():
+    """The workflow's nodes in the order in which they run."""
+    nodes = {node["identifier"]: node for node in WORKFLOW["simplified_workflow_nodes"]}
+    following = nodes.keys() - {name for node in nodes.values() for name in node.get("success_nodes", ())}
+    while following:
+        (name,) = following
+        yield nodes[name]
+        following = nodes[name].get("success_nodes")
+
+
+@dataclass
+class Job:
+    status: str
+    events: list
+
+    @property
+    def output(self):
+        return "\n".join(event["stdout"] for event in self.events if event.get("stdout")).replace("\r", "")
+
+    @property
+    def progress(self):
+        """The lines that tasks printed while they ran."""
+        return [line for event in self.events if event["event"] == "verbose" for line in event["stdout"].splitlines()]
+
+    @property
+    def stats(self):
+        return next(event["event_data"] for event in self.events if event["event"] == "playbook_on_stats")
+
+    @property
+    def artifacts(self):
+        return self.stats["artifact_data"]
+
+    @property
+    def changed(self):
+        return any(self.stats["changed"].values())
+
+
+class Controller:
+    """`credentials` maps the name of each Kubernetes credential to its token for `lab`."""
+
+    def __init__(self, folder, lab, credentials):
+        self._folder, self._lab, self._credentials = folder, lab, credentials
+        self._collections = folder / "collections"
+        sync = ["ansible-galaxy", "collection", "install", "-r", "collections/requirements.yml", "--force", "-p"]
+        self._command(*sync, self._collections)
+        (source,) = CONFIG["controller_inventory_sources"]
+        self._inventory = folder / "inventory.yml"
+        self._command(
+            "ansible-inventory", "-i", source["source_path"], "--list", "--export", "-y", "--output", self._inventory
+        )
+
+    @staticmethod
+    def _command(*words):
+        done = subprocess.run(
+            words, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stderr
+
+    def launch(self, name, check=False, succeeds=True, inherited=None, **answers):
+        """`inherited` are a workflow's answers and the artifacts of its earlier jobs."""
+        template = TEMPLATES[f"warmpool {name}"]
+        private = Path(tempfile.mkdtemp(dir=self._folder))
+        (private / "env").mkdir()
+        variables = {**answered(template, answers), **(inherited or {})}
+        lines = (f"{key}: {'!unsafe ' * isinstance(it, str)}{json.dumps(it)}\n" for key, it in variables.items())
+        (private / "env/extravars").write_text("".join(lines) or "{}")
+        events = []
+        runner = ansible_runner.run(
+            private_data_dir=str(private),
+            project_dir=str(CHECKOUT),
+            playbook=template["playbook"],
+            inventory=str(self._inventory),
+            cmdline=" ".join(["--check"] * check + ["--diff"] * template.get("diff_mode", False)),
+            envvars={
+                "ANSIBLE_COLLECTIONS_PATH": str(self._collections),
+                "ANSIBLE_NOCOLOR": "1",
+                **self._injected(template),
+            },
+            event_handler=events.append,
+            settings={"pexpect_timeout": 0.2},
+            quiet=True,
+        )
+        job = Job(runner.status, events)
+        assert job.status == ("successful" if succeeds else "failed"), job.output
+        assert not any(token in json.dumps(events) for token in self._credentials.values())
+        return job
+
+    def _injected(self, template):
+        for name in self._credentials.keys() & template["credentials"]:
+            return {
+                "K8S_AUTH_HOST": self._lab.server,
+                "K8S_AUTH_API_KEY": self._credentials[name],
+                "K8S_AUTH_VERIFY_SSL": "True",
+                "K8S_AUTH_SSL_CA_CERT": str(self._lab.ca_file),
+            }
+        return {}
