@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - warmpool.k8s.namespace
   - warmpool.k8s.wait
   - warmpool.k8s.deadline
+  - warmpool.k8s.domain_goal
 options:
   num_nodes:
     description:
@@ -30,23 +31,6 @@ options:
     description: Whether a claim gets one IMEX channel, which is the driver's default, or all of them.
     type: str
     choices: [Single, All]
-  wait_for:
-    description:
-      - What counts as ready. V(usable) is for before the workload starts, and means that the claim template exists
-        and belongs to this domain.
-      - V(formed) is for afterwards, and means that the expected nodes, at least one, have joined and that all their
-        daemons are Ready. Before the workload starts that never happens.
-    type: str
-    choices: [usable, formed]
-    default: usable
-  single_clique:
-    description: With O(wait_for=formed), all nodes must also be in one NVLink partition.
-    type: bool
-    default: false
-  min_ready:
-    description: With O(wait_for=formed), how many nodes are expected, as a count or a percentage of C(numNodes). By
-      default C(numNodes).
-    type: raw
   on_immutable:
     description: What to do about an edit to the spec, no part of which can change. V(recreate) deletes the domain and
       creates it again, so a running workload loses its channel.

@@ -14,24 +14,7 @@ author: The warmpool.k8s maintainers (@warmpool)
 extends_documentation_fragment:
   - warmpool.k8s.connection
   - warmpool.k8s.info
-options:
-  wait_for:
-    description:
-      - What counts as ready. V(usable) is for before the workload starts, and means that the claim template exists
-        and belongs to this domain.
-      - V(formed) is for afterwards, and means that the expected nodes, at least one, have joined and that all their
-        daemons are Ready. Before the workload starts that never happens.
-    type: str
-    choices: [usable, formed]
-    default: usable
-  single_clique:
-    description: With O(wait_for=formed), all nodes must also be in one NVLink partition.
-    type: bool
-    default: false
-  min_ready:
-    description: With O(wait_for=formed), how many nodes are expected, as a count or a percentage of C(numNodes). By
-      default C(numNodes).
-    type: raw
+  - warmpool.k8s.domain_goal
 """
 
 EXAMPLES = r"""
