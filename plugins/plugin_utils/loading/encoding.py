@@ -16,7 +16,7 @@ _MARKS = (
 )
 #: With no mark, the zero bytes around the first character, which is ASCII, give the encoding away.
 _ZEROS = {"000x": "utf-32-be", "x000": "utf-32-le", "0x0x": "utf-16-be", "x0x0": "utf-16-le"}
-_LINE_END = re.compile(r"\r+\n|\r")
+_LINE_END = re.compile(r"\r\r?\n|\r")
 
 
 def decode(data: bytes) -> str:

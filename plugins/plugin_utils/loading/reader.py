@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils.documents import Origin
-from ...module_utils.kinds.rules.fields import mapping
+from ...module_utils.kinds.rules.fields import mapping, shown
 from ...module_utils.model import Finding, Manifest, Ref
 from ...module_utils.text import did_you_mean
 from . import files
@@ -23,7 +23,8 @@ from .tree import Mark, Parsed
 from .yaml_text import parse_yaml
 
 _VAULT_HEADER = "$ANSIBLE_VAULT;"
-_LOOKS_LIKE_JSON = re.compile(r"\s*[{\[]")
+_LOOKS_LIKE_JSON = re.compile(r"\s*[{\[/]")  # A slash starts the comment that JSON must not have.
+_IDENTITY = {"apiVersion": re.compile(r"([-.a-z0-9]+/)?[-a-z0-9]+"), "kind": re.compile(r"[A-Za-z][-A-Za-z0-9]*")}
 _EXPORT_SIGNS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
 _SERVER_SIDE = (*_EXPORT_SIGNS, "deletionTimestamp", "deletionGracePeriodSeconds")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -168,8 +169,13 @@ def _not_a_manifest(value: Any, file: str | None) -> list[Finding]:
         return [
             Finding("", "the document is not a mapping", f"a manifest has apiVersion, kind and metadata{path_given}")
         ]
-    missing = [field for field in ("apiVersion", "kind") if not (isinstance(value.get(field), str) and value[field])]
-    problems = []
+    missing = [field for field in _IDENTITY if not (isinstance(value.get(field), str) and value[field])]
+    problems = [
+        # Left alone, it would pass as a kind that is merely unknown.
+        Finding(field, f"{shown(value[field])} is not a valid {field}", "type it again, with no spaces or other signs")
+        for field, form in _IDENTITY.items()
+        if field not in missing and not form.fullmatch(value[field])
+    ]
     for field in missing:
         typo = next((key for key in value if key != field and did_you_mean(key, [field])), None)
         hint = f'did you mean "{field}" for "{typo}"?' if typo else ""

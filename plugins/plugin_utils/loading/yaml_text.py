@@ -19,7 +19,7 @@ Decrypt = Callable[[str], str]
 
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DOCUMENT_START = re.compile(r"^(?=---(?:[ \t]|$))", re.MULTILINE)
-_NO_CONTENT = re.compile(r"(?:---|[ \t]*)(?:\n|[ \t]*#.*\n|%.*\n|[ \t]+\n)*")
+_NO_CONTENT = re.compile(r"(?:---)?(?:[ \t]*(?:#.*)?\n|%.*\n)*")
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", "!unsafe", f"{_STANDARD_TAG}str", f"{_STANDARD_TAG}timestamp")
 _RESOLVED_TAGS = tuple(_STANDARD_TAG + name for name in ("int", "float", "bool", "null", "merge"))
@@ -103,16 +103,22 @@ def _explain(error: yaml.YAMLError, text: str, first_line: int) -> Unreadable:
         return too_deep(first_line + row)
     if re.match(r"[ -]*\t", culprit):
         return Unreadable("a tab is used for indentation, which YAML forbids", "indent with spaces", first_line + row)
-    return Unreadable(f"not valid YAML: {problem}", _advice(problem, culprit), first_line + row)
+    return Unreadable(
+        f"not valid YAML: {problem}",
+        _advice(problem, culprit, "\n".join(lines[max(0, row - 1) : row + 1])),
+        first_line + row,
+    )
 
 
-def _advice(problem: str, line: str) -> str:
+def _advice(problem: str, line: str, with_previous: str) -> str:
     if "{{" in line or "{%" in line:
         return RENDER_IT
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return "resolve the merge conflict"
-    if "\u00a0" in line:
-        return "replace the line's non-breaking spaces with ordinary ones"
+    if line.startswith("```"):
+        return "remove the Markdown fence around the manifest"
+    if "\u00a0" in with_previous:
+        return "replace the non-breaking spaces here or just above with ordinary ones"
     if "end of stream" in problem:
         return "close the quotes that open on this line"
     return 'check the indentation here and just above, and quote text that holds ": " or starts with a symbol'

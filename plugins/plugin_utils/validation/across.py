@@ -15,10 +15,10 @@ from ...module_utils.model import ERROR, WARNING, Finding, Manifest, Ref
 from ...module_utils.tasks.validate import engine_serving
 from ...module_utils.text import did_you_mean
 from ...module_utils.values import dig
-from ..loading.document import Document
+from ..loading.document import Document, Steps
 
 #: Fields that name a cluster-wide object of their own group, and that object's kind.
-_REFERENCES = {
+_REFERENCES: dict[str, tuple[str, list[Steps]]] = {
     WORKER_POOL.kind: (SANDBOX_CONFIG.kind, [("sandboxConfigName",), ("sandboxClasses", 0, "configRef", "name")]),
     "ThinRuntime": ("ThinRuntimeProfile", [("profileName",)]),
     "CacheRuntime": ("CacheRuntimeClass", [("runtimeClassName",)]),

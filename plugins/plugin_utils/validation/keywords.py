@@ -86,7 +86,7 @@ _KEYWORDS: dict[str, Any] = {
     "format": _format,
     "uniqueBy": _unique_by,
 }
-_Validator: Any = validators.create({}, _KEYWORDS, type_checker=Draft4Validator.TYPE_CHECKER, id_of=lambda _: None)
+_Validator: Any = validators.create({}, _KEYWORDS, type_checker=Draft4Validator.TYPE_CHECKER)
 
 
 def _translated(schema: Any) -> Any:

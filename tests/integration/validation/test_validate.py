@@ -103,6 +103,14 @@ def test_offline(play, tmp_path):
     assert said(custom) == ["spec.a: unknown field; remove it"]
 
 
+def test_without_jsonschema(play, tmp_path):
+    (tmp_path / "jsonschema.py").write_text("raise ImportError")
+    environment = {"PYTHONPATH": str(tmp_path)}
+    (result,) = play([task(definitions=pool())], environment=environment)
+    assert result["failure"] == {"reason": "NotInstalled"}
+    assert "requirements.txt" in result["msg"]
+
+
 def test_the_playbook(tmp_path):
     save(tmp_path / "good.yml", pool(), manifest("v1", "Service", "s", {}))
     (tmp_path / "spot.yml").write_text(SPOT)
@@ -172,8 +180,10 @@ def test_the_served_schema_counts_and_the_server_runs_what_we_cannot(play, make_
     lab = make_lab(crds=[widget_crd(schema)], standins=(), controller_manager=False, scheduler=False)
     sizes = [widget({"size": "1Gi"}, "a"), widget({"size": "big"}, "b"), widget({"size": "3", "sise": "1"}, "c")]
     pools = [{"name": "p", "replicas": 1, "image": IMAGE}]
+    # A task with `async` is answered in the foreground.
+    checking = task(definitions=sizes, pools=pools, cluster=True) | {"async": 300, "poll": 1}
 
-    (result,) = play([task(definitions=sizes, pools=pools, cluster=True)], environment=lab.environment())
+    (result,) = play([checking], environment=lab.environment())
 
     assert [document["verdict"] for document in result["documents"]] == ["valid", "invalid", "invalid", "invalid"]
     assert [item["message"] for item in result["findings"]] == [

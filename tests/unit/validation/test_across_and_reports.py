@@ -88,7 +88,7 @@ def test_option_lists_are_checked_as_the_manifests_that_they_make():
 
 def test_options_that_only_scale_a_runtime_pass():
     result = validated(DATASET, runtimes=[{"name": "d", "engine": "vineyard", "replicas": 3}])
-    assert [(item["severity"], item["path"]) for item in result["findings"]] == [("warning", "spec.tieredstore.levels")]
+    assert [(item["severity"], item["path"]) for item in result["findings"]] == [("warning", "spec.tieredstore")]
 
 
 def test_options_that_give_no_class_may_be_about_a_stored_pool():
