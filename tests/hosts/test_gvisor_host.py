@@ -92,6 +92,14 @@ def test_a_host_that_calls_itself_rhel_gets_its_release_relabelled(host, gvisor)
     assert host.run("cat /run/relabelled") == "-R /opt/gvisor"
 
 
+def test_someone_elses_runsc_is_found_before_any_download(host):
+    host.run("cp /usr/bin/true /usr/local/bin/runsc")
+
+    play = playing.role(host, "gvisor_host", mirror.GVISOR, fails=True)
+
+    assert "/usr/local/bin/runsc was put there by someone else" in play.output
+
+
 def test_a_kernel_without_lowerdir_plus_is_refused_before_any_change(host):
     playing.pretend_kernel(host)
     host.run("touch /etc/pretend-kernel/linux-6.1")

@@ -1,4 +1,12 @@
 ---
+- name: Require that no other runsc is in the way
+  warmpool.k8s.host_settings: &files
+    owner: gvisor_host_runsc
+    files: "{{ __gvisor_host_plan.files }}"
+  check_mode: true
+  diff: false
+  changed_when: false
+
 - name: Install runsc and run a sandbox
   warmpool.k8s.host_release:
     dest: /opt/gvisor
@@ -10,9 +18,7 @@
     tests: "{{ __gvisor_host_plan.release.tests }}"
 
 - name: Link runsc and configure its shim
-  warmpool.k8s.host_settings:
-    owner: gvisor_host_runsc
-    files: "{{ __gvisor_host_plan.files }}"
+  warmpool.k8s.host_settings: *files
 
 - name: Give containerd the handler
   ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: containerd, rolespec_validate: false}
