@@ -62,7 +62,8 @@ options:
     default: false
   pending_crds:
     description: In check mode, the names of CRDs that an earlier task would have installed, so that objects of those
-      kinds count as new. The role warmpool.k8s.crds leaves them in C(crds_pending).
+      kinds count as new. The role warmpool.k8s.crds leaves them in C(crds_pending). V(*) stands for any CRD of
+      Substrate, Fluid or NVIDIA that is missing, and warns of it.
     type: list
     elements: str
 """

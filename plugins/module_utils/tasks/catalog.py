@@ -21,6 +21,8 @@ class Catalog:
         """`definitions` are CRDs in the same batch. `pending` names CRDs that a check-mode run did not install."""
         self.discovery = Discovery(client)
         self._pending = set(pending)
+        #: The CRDs that count as pending only because `pending` has "*".
+        self.assumed: set[str] = set()
         self._coming = {
             (served.api.group, served.api.version, served.api.kind): served
             for definition in definitions
@@ -35,7 +37,9 @@ class Catalog:
         if api := self.discovery.find(group, kind, versions):
             return self.discovery.served(api)
         known = known_kind(group, kind)
-        if known and known.api.resource in self._pending:
+        if known and "*" in self._pending and not self.other_versions(group, kind):
+            self.assumed.add(known.api.resource)
+        if known and known.api.resource in self._pending | self.assumed:
             version = versions[-1]
             return self._coming.setdefault((group, version, kind), Served(known.api.at(version), lambda: None))
         return None

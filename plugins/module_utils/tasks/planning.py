@@ -15,6 +15,7 @@ from ..entry import Task
 from ..kinds.builtin import NAMESPACE
 from ..kinds.rules.metadata import check_metadata
 from ..model import WARNING, Finding, Manifest
+from ..text import listed
 from ..values import is_terminating
 from .casualties import include_casualties
 from .catalog import Catalog
@@ -170,7 +171,11 @@ def batch_plan(task: Task) -> tuple[Planner, list[Intent], list[Finding]]:
     crds = [manifest for manifest, _ in manifests_of(task.params) if present and is_crd(manifest)]
     pending = (task.params.get("pending_crds") or ()) if task.check_mode else ()
     catalog = Catalog(task.client, crds, pending)
-    return Planner(task, catalog), *batch_intents(task.params, task.namespace, catalog)
+    intents, findings = batch_intents(task.params, task.namespace, catalog)
+    if catalog.assumed:
+        missing = listed(sorted(catalog.assumed))
+        task.warn(f"The cluster has no CRD {missing}. A real run fails until the playbook warmpool.k8s.crds has run.")
+    return Planner(task, catalog), intents, findings
 
 
 def _is_addressable(step: Step) -> bool:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..cluster.api_errors import ApiError
 from ..cluster.live import LiveWorld
 from ..entry import Task
 from ..errors import Failure
@@ -44,8 +45,14 @@ def run(task: Task) -> Result:
     if params["rows"] < 0 or not params["systems"]:
         raise Failure("Invalid", "rows must be 0 or more, and systems must name at least one system.")
     goal = goal_of(pool.KIND, params)
-    with LiveWorld(task.client) as world:
-        fleet = _survey(task, world, namespaces, goal)
+    try:
+        with LiveWorld(task.client) as world:
+            fleet = _survey(task, world, namespaces, goal)
+    except ApiError as error:
+        if error.code != 400 or not params["label_selector"]:
+            raise
+        example = "Write it as in team=search,tier!=test."
+        raise Failure("Invalid", f"The label selector is not valid: {sentence(error.said)} {example}") from None
     result: Result = {"report": artifacts(fleet), "table": table(fleet, params["rows"])}
     if params["html"] and not task.check_mode:
         result["html"] = _store(Path(params["html"]), page(fleet, params["title"]))

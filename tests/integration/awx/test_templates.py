@@ -1,0 +1,111 @@
+"""Each job template through ansible-runner, with the rights of examples/rbac. The tests follow one cluster's life."""
+
+import pytest
+from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
+from ansible_collections.warmpool.k8s.tests.support.awx import WORKFLOW, Controller, answered, workflow_steps
+
+POOLS = ("ate.dev/v1alpha1", "WorkerPool")
+
+
+@pytest.fixture(scope="module")
+def cluster(make_module_lab):
+    return make_module_lab(nodes=fleet())
+
+
+@pytest.fixture(scope="module")
+def awx(cluster, accounts, tmp_path_factory):
+    credentials = {f"warmpool-{name}": token for name, token in accounts.tokens.items()}
+    return Controller(tmp_path_factory.mktemp("awx"), cluster, credentials)
+
+
+@pytest.fixture(autouse=True)
+def _nothing_is_refused(accounts):
+    before = accounts.refusals()
+    yield
+    assert accounts.refusals() == before
+
+
+def replicas(cluster):
+    return {pool["metadata"]["name"]: pool["spec"]["replicas"] for pool in cluster.api.list(*POOLS, "agents")}
+
+
+@pytest.mark.parametrize(
+    ("template", "answers", "changes", "expected"),
+    [
+        ("validate", {}, False, ["8 valid; 0 errors"]),
+        ("CRDs", {"crds_components": ["nvidia"]}, True, ["computedomains.resource.nvidia.com"]),
+        ("hosts", {}, True, ["after: Node kvm-1", "ate.dev/sandboxClass"]),
+        ("workloads", {}, True, ["WorkerPool agents/gpu", "A real run fails"]),
+        ("site", {}, True, ["workerpools.ate.dev", "WorkerPool agents/gpu", "Agent Substrate is not installed"]),
+        ("status", {"report_require_ready": "false"}, False, ["Fluid is not installed", "Nodes: 4 of 4 Ready"]),
+        ("teardown", {}, False, []),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_check_on_an_empty_cluster(awx, cluster, template, answers, changes, expected):
+    job = awx.launch(template, check=True, **answers)
+    assert job.changed == changes
+    assert [text for text in expected if text not in job.output] == [], job.output
+    assert cluster.api.list("apiextensions.k8s.io/v1", "CustomResourceDefinition") == []
+    assert "ate.dev/sandboxClass" not in cluster.api.get("v1", "Node", "kvm-1")["metadata"]["labels"]
+
+
+def test_check_of_scale_says_what_is_missing(awx):
+    job = awx.launch("scale", check=True, succeeds=False, warmpool_scale_pool="gvisor", warmpool_scale_replicas=4)
+    assert "The cluster has no CRD workerpools.ate.dev" in job.output
+
+
+def test_validate_judges_pasted_text_and_never_templates_it(awx):
+    pasted = "apiVersion: ate.dev/v1alpha1\nkind: WorkerPool\nmetadata: {name: p}\nspec: {replicas: '{{ 6 * 7 }}'}\n"
+    assert "{{ 6 * 7 }}" in awx.launch("validate", succeeds=False, warmpool_definitions=pasted).output
+
+
+def test_the_workflow(awx, cluster):
+    inherited, jobs = answered(WORKFLOW, {}), {}
+    for step in workflow_steps():
+        if "approval_node" not in step:
+            name = step["unified_job_template"].removeprefix("warmpool ")
+            jobs[name] = awx.launch(name, inherited=inherited)
+            inherited = {**inherited, **jobs[name].artifacts}
+    assert replicas(cluster) == {"gvisor": 3, "microvm": 2, "gpu": 2}
+    assert any("WorkerPool agents/gvisor: 3 of 3 workers" in line for line in jobs["workloads"].progress)
+    assert any(line.split()[:4] == ["ready", "WorkerPool", "agents/gvisor", "3/3"] for line in jobs["status"].progress)
+    report = inherited["warmpool"]
+    assert report["ready"] is True
+    assert report["counts"] == {"total": 6, "ready": 6, "pending": 0, "failed": 0}
+    assert report["nodes"]["capabilities"]["microvm"] == 1
+    cluster.rediscover()
+
+
+def test_site_then_changes_nothing(awx):
+    job = awx.launch("site")
+    assert not job.changed
+    assert job.artifacts["warmpool"]["ready"] is True
+
+
+def test_scale_removes_workers_only_when_the_answer_allows_it(awx, cluster):
+    answers = {"warmpool_scale_pool": "gvisor", "warmpool_scale_replicas": 1}
+    assert "allow_disruption" in awx.launch("scale", succeeds=False, **answers).output
+    assert replicas(cluster)["gvisor"] == 3
+    awx.launch("scale", warmpool_allow_disruption="true", **answers)
+    assert replicas(cluster)["gvisor"] == 1
+
+
+def test_a_failed_job_still_has_its_report(awx, cluster):
+    cluster.fault("agents", "image-pull", "gvisor-*")
+    jobs = [
+        awx.launch("site", succeeds=False, warmpool_wait_timeout=1),
+        awx.launch("status", succeeds=False, report_namespaces="agents, default"),
+    ]
+    for job in jobs:
+        assert job.artifacts["warmpool"]["not_ready"] == ["WorkerPool agents/gvisor"]
+    assert "Not ready: WorkerPool agents/gvisor." in jobs[1].output
+    cluster.heal("agents")
+
+
+def test_teardown_needs_its_answer(awx, cluster):
+    assert "warmpool_teardown_confirm" in awx.launch("teardown", succeeds=False).output
+    assert len(replicas(cluster)) == 3
+    awx.launch("teardown", warmpool_teardown_confirm="true")
+    assert replicas(cluster) == {}
+    assert cluster.api.list("data.fluid.io/v1alpha1", "Dataset", "agents") == []
