@@ -6,7 +6,7 @@ LAB := $(RUN) python -m ansible_collections.warmpool.k8s.tests.lab
 .PHONY: demo lab test lint
 
 demo: .venv/.lab  ## Run the site playbook on examples/ against a lab, and print the outcome
-	@PYTHONWARNINGS='ignore:DSA is deprecated' ANSIBLE_DISPLAY_SKIPPED_HOSTS=false $(LAB) run ansible-playbook \
+	@PYTHONWARNINGS='ignore:DSA is deprecated' $(LAB) run ansible-playbook \
 		--inventory examples/inventory --extra-vars report_require_ready=true warmpool.k8s.site
 
 lab: .venv/.lab  ## Run a lab until Ctrl-C, and print its kubeconfig
