@@ -70,7 +70,7 @@ def test_groups_and_variables_with_awxs_credential(lab, source):
         **{group: ["gpu"] for group in (*on_gpu, "gpu_hosts", "zone_b")},
     }
     gpu = listing["_meta"]["hostvars"]["gpu"]
-    assert (gpu["cpus"], gpu["warmpool_node_name"]) == (64, "gpu")
+    assert (int(gpu["cpus"]), gpu["warmpool_node_name"]) == (64, "gpu")
     assert gpu["ansible_host"] == lab.api.get("v1", "Node", "gpu")["status"]["addresses"][0]["address"]
     assert credential["K8S_AUTH_API_KEY"] not in json.dumps(listing)
 
