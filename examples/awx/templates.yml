@@ -115,7 +115,9 @@ controller_templates:
         - question_name: Fail unless everything is ready?
           question_description: The report and the artifacts come either way.
           variable: report_require_ready
-          <<: *boolean
+          type: multiplechoice
+          required: true
+          choices: ["false", "true"]
           default: "true"
 
   - name: warmpool scale

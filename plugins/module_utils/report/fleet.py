@@ -97,12 +97,12 @@ class Fleet:
 
     @property
     def warnings(self) -> dict[str, list[Ref]]:
-        """Each warning once, with the objects that it is about."""
+        """Each warning once, with the objects that it is about. The most widespread come first."""
         about: dict[str, list[Ref]] = {}
         for row in self.rows:
             for warning in row.warnings:
                 about.setdefault(warning, []).append(row.ref)
-        return about
+        return dict(sorted(about.items(), key=lambda entry: -len(entry[1])))
 
     @property
     def verdict(self) -> str:

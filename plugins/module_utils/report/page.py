@@ -74,12 +74,10 @@ def _causes(troubled: Sequence[Row]) -> Html | None:
 def _card(reason: str, entries: Sequence[Sequence[tuple[Row, Cause]]]) -> Html:
     rows = {row.ref: row for entry in entries for row, _ in entry}
     state = FAILED if any(row.readiness.state == FAILED for row in rows.values()) else PENDING
-    items = [_entry(entry) for entry in entries]
-    rest = items[OPEN_ENTRIES:]
     return tag(
         f"article.{state}",
         tag("div", tag("h3", reason), tag("p.dim", counted(len(rows), "object"))),
-        tag("div", items[:OPEN_ENTRIES], _folded(f"{len(rest)} more", rest) if rest else None),
+        tag("div", _first_of([_entry(entry) for entry in entries])),
     )
 
 
@@ -100,16 +98,17 @@ def _entry(entry: Sequence[tuple[Row, Cause]]) -> Html:
 
 
 def _notes(fleet: Fleet) -> Html | None:
-    notes = [
-        *(
-            tag("div.entry", _names([*map(str, refs)]), tag("p", sentence(text)))
-            for text, refs in fleet.warnings.items()
-        ),
-        *(tag("div.entry", source.message) for source in fleet.sources if source.state != READ),
+    unread = [tag("div.entry", source.message) for source in fleet.sources if source.state != READ]
+    warnings = [
+        tag("div.entry", _names([*map(str, refs)]), tag("p", sentence(text))) for text, refs in fleet.warnings.items()
     ]
-    rest = notes[OPEN_ROWS:]
-    content = tag("div.notes", notes[:OPEN_ROWS], _folded(f"{len(rest)} more", rest) if rest else None)
-    return tag("section", tag("h2", "Worth knowing"), content, id="notes") if notes else None
+    content = tag("div.notes", unread, _first_of(warnings))
+    return tag("section", tag("h2", "Worth knowing"), content, id="notes") if unread or warnings else None
+
+
+def _first_of(entries: Sequence[Html]) -> list[Html]:
+    rest = entries[OPEN_ENTRIES:]
+    return [*entries[:OPEN_ENTRIES], *([_folded(f"{len(rest)} more", rest)] if rest else [])]
 
 
 def _section(name: str, rows: Sequence[Row]) -> Html:
@@ -129,7 +128,7 @@ def _row(row: Row) -> Html:
     bar = tag("div.bar", tag(f"i.{readiness.state}", style=f"width:{share:.1%}") if share else None)
     kind = row.ref.kind.removesuffix("Runtime") if row.section == "runtimes" else ""
     detail = ", ".join(filter(None, (kind, row.detail)))
-    reasons = ", ".join(dict.fromkeys(cause.reason for cause in readiness.causes)) or readiness.message
+    reasons = ", ".join(dict.fromkeys(cause.reason for cause in readiness.causes))
     return tag(
         "tr",
         tag("td", tag("span.dim", namespace, "/"), tag("b", name), title=row.ref if row.alias else None),
@@ -139,9 +138,7 @@ def _row(row: Row) -> Html:
             tag("div.gauge", bar, tag("span", f"{readiness.ready} / {readiness.desired}")),
             title=readiness.message,
         ),
-        tag(
-            "td", None if row.is_ready else tag(f"span.reason.{readiness.state}", reasons, " "), tag("span.dim", detail)
-        ),
+        tag("td", tag(f"span.reason.{readiness.state}", reasons, " ") if reasons else None, tag("span.dim", detail)),
     )
 
 
@@ -187,7 +184,7 @@ def _state(state: str, words: str) -> Html:
 def _names(names: Sequence[str]) -> Html:
     first, *others = dict.fromkeys(names)
     return (
-        _folded([tag("b", first), f" and {len(others):,} more"], tag("p.dim", ", ".join(others)))
+        _folded([tag("b", first), f" and {len(others)} more"], tag("p.dim", ", ".join(others)))
         if others
         else tag("b", first)
     )

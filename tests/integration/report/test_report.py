@@ -41,6 +41,21 @@ def test_every_system_in_one_namespace(lab, run, namespace, tmp_path):
     assert (selected["counts"]["total"], selected["nodes"]["total"]) == (1, 4)
 
 
+def test_a_credential_is_masked_in_any_objects_cause(lab, run, namespace, tmp_path):
+    secret, page = "hunter2-hunter2", tmp_path / "page.html"
+    mounts = [{"name": "files", "mount_point": "s3://bucket/", "options": {"aws.secretKey": secret}}]
+    run("dataset", name="files", namespace=namespace, mounts=mounts)
+    run("workerpool", name="quoting", namespace=namespace, replicas=1, image=IMAGE, priority_class_name=secret)
+
+    def texts():
+        result = run("report", namespaces=[namespace], html=str(page))
+        return "PriorityClassNotFound" in page.read_text() and (json.dumps(result), page.read_text())
+
+    for text in lab.eventually(texts, "the cause"):
+        assert "********" in text
+        assert secret not in text
+
+
 def test_min_ready_lowers_the_bar(lab, run, namespace):
     run("workerpool", name="big", namespace=namespace, replicas=3, image=IMAGE, gpus=4, wait=True, min_ready=2)
     assert not run("report", namespaces=[namespace])["report"]["ready"]
