@@ -32,7 +32,7 @@ class ActionModule(ClusterAction):
         findings = _misfits(first["affected"])
         if params["force"]:
             findings = [replace(finding, severity=WARNING, hint="") for finding in findings]
-        refuse_errors(findings)
+        _refuse(findings)
         result = self.dispatch({**request, "stored_objects_checked": True})
         if findings:
             result["findings"] = [finding.as_result() for finding in findings]
@@ -59,6 +59,14 @@ class ActionModule(ClusterAction):
         if params["src"] is None and params["definitions"] is None:
             return crd_input.bundled_candidates(params["components"], params["substrate_set"])
         return crd_input.among(load_documents(self, params), params["components"])
+
+
+def _refuse(findings: list[Finding]) -> None:
+    try:
+        refuse_errors(findings)
+    except Failure as failure:
+        message = f"No CRD was changed, because stored objects do not fit the new schema.\n{failure.msg}"
+        raise Failure(failure.reason, message, **failure.result) from None
 
 
 def _misfits(affected: list[Manifest]) -> list[Finding]:

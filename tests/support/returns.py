@@ -1,11 +1,14 @@
 """Hold real results against the modules' RETURN blocks."""
 
+import re
 from functools import cache
 from importlib import import_module
 
 import yaml
 
 ANSIBLES_OWN = {"changed", "failed", "msg", "diff", "warnings", "deprecations", "invocation", "exception"}
+# AnsibleModule adds these to any result whose `path` is a file.
+OF_A_FILE = {"uid", "gid", "owner", "group", "mode", "size", "state", "secontext"}
 TYPES = {"str": str, "path": str, "int": int, "float": (int, float), "bool": bool, "list": list, "dict": dict}
 
 
@@ -16,12 +19,16 @@ def documented_returns(module):
 
 def faults(module, results):
     """Values that are undocumented or of another type, and documented ones that these results should have shown."""
-    own = [{key: result[key] for key in result.keys() - ANSIBLES_OWN if key[0] != "_"} for result in results]
-    return sorted(set(_compare(documented_returns(module), own, f"{module}: ")))
+    docs = documented_returns(module)
+    added = ANSIBLES_OWN | (OF_A_FILE if "path" in docs else set())
+    own = [{key: result[key] for key in result.keys() - added if key[0] != "_"} for result in results]
+    return sorted(set(_compare(docs, own, f"{module}: ")))
 
 
-def _compare(docs, mappings, prefix):
-    for name in {name for mapping in mappings for name in mapping} - docs.keys():
+def _compare(docs, mappings, prefix, prose=""):
+    """`prose` is the parent's description, which may name some of the keys in place of `contains`."""
+    named = set(re.findall(r"C\((\w+)\)", prose))
+    for name in {name for mapping in mappings for name in mapping} - docs.keys() - named:
         yield f"{prefix}{name} is not documented"
     for name, doc in docs.items():
         values = [mapping[name] for mapping in mappings if mapping.get(name) is not None]
@@ -37,7 +44,7 @@ def _compare(docs, mappings, prefix):
         if not all(isinstance(item, TYPES.get(doc.get("elements"), object)) for item in members):
             yield f"{prefix}{name} is no list of {doc['elements']}"
         elif "contains" in doc and members:
-            yield from _compare(doc["contains"], members, f"{prefix}{name}.")
+            yield from _compare(doc["contains"], members, f"{prefix}{name}.", str(doc["description"]))
 
 
 def by_module(played):

@@ -141,12 +141,13 @@ def _summary(crd: Manifest) -> str:
 
 def _outline(crd: Manifest) -> Manifest:
     outline = _content(crd)
-    outline["annotations"] = {key: text for key, text in outline["annotations"].items() if key != DIGEST_ANNOTATION}
+    for section in ("labels", "annotations"):
+        outline |= {f"{section} {key}": text for key, text in outline.pop(section).items() if key != DIGEST_ANNOTATION}
     for version in outline.pop("versions"):
-        outline |= {
-            f"{version['name']} {key}": value for key, value in version.items() if key not in ("name", "schema")
-        }
+        columns = ", ".join(column["name"] for column in version.get("additionalPrinterColumns", ()))
+        settings = {**version, "schema": None, "additionalPrinterColumns": columns}
+        outline |= {f"{version['name']} {key}": value for key, value in settings.items() if value}
     for name, schema in schemas(crd).items():
         outline |= {f"{name} field .{path}": text for path, text in fields(schema)}
-    # The digest shows a change that lies only in descriptions.
+    # The digest shows a change that lies only in descriptions, or in the text of a rule.
     return {**outline, "summary": _summary(crd), "schema": schema_digest(crd)[:19]}

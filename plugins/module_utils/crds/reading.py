@@ -30,9 +30,7 @@ def served_apis(crd: Manifest) -> list[Api]:
 
 def fields(schema: Manifest, path: str = "", required: bool = False) -> Iterator[tuple[str, str]]:
     """Each field's path, with its type and constraints on one line."""
-    constraints = [
-        f"{key}={_brief(key, value)}" for key, value in sorted(schema.items()) if key not in _NOT_CONSTRAINTS
-    ]
+    constraints = [_constraint(key, value) for key, value in sorted(schema.items()) if key not in _NOT_CONSTRAINTS]
     yield path, ", ".join([schema.get("type", "any"), *(["required"] if required else []), *constraints])
     for name, child in schema.get("properties", {}).items():
         yield from fields(child, f"{path}.{name}" if path else name, name in schema.get("required", ()))
@@ -41,5 +39,7 @@ def fields(schema: Manifest, path: str = "", required: bool = False) -> Iterator
             yield from fields(schema[key], path + suffix)
 
 
-def _brief(key: str, value: Any) -> Any:
-    return [rule.get("message") or rule["rule"] for rule in value] if key == "x-kubernetes-validations" else value
+def _constraint(key: str, value: Any) -> str:
+    if key == "x-kubernetes-validations":
+        return ", ".join(f"rule ({rule.get('message') or rule['rule']})" for rule in value)
+    return key.removeprefix("x-kubernetes-") + ("" if value is True and key != "default" else f" {value}")

@@ -1,7 +1,7 @@
 ---
 crds_components: [substrate, fluid, nvidia]
 crds_source: bundled
-crds_substrate_set: null
+crds_substrate_set: ""
 crds_base_url: https://raw.githubusercontent.com
 crds_pins: []
 crds_state: present

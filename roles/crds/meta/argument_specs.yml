@@ -20,8 +20,10 @@ argument_specs:
       crds_substrate_set:
         description:
           - The bundled Substrate set, V(baseline) or V(v1).
-          - By default the one that the cluster already has, and otherwise V(baseline).
-        type: raw
+          - If empty, the one that the cluster already has, and otherwise V(baseline).
+        type: str
+        choices: ["", baseline, v1]
+        default: ""
       crds_base_url:
         description: Where V(upstream) files are fetched from. Name a mirror here.
         type: str

@@ -123,6 +123,9 @@ def test_a_change_that_objects_do_not_fit_is_refused_whole(server, play_crd, pat
     assert [finding["severity"] for finding in forced["findings"]] == ["warning", "warning"]
     assert len(server.api.list("example.com/v1", "Widget")) == 3
 
+    server.install_crds(widget_crd(SIZE | {"colour": TEXT}))
+    server.eventually(lambda: server.api.get("example.com/v1", "Widget", "a", "default")["spec"]["colour"] == "red")
+
 
 def test_credentials_of_stored_objects_stay_out_of_the_refusal(server, play_crd):
     datasets = bundled.crd_for("data.fluid.io/v1alpha1", "Dataset")

@@ -75,3 +75,15 @@ def test_an_injected_webhook_ca_is_no_difference():
 
     assert change.toward(with_webhook(), with_webhook(caBundle="QQ==")).action == "unchanged"
     assert change.toward(with_webhook(caBundle="Qg=="), with_webhook(caBundle="QQ==")).action == "updated"
+
+
+def test_a_diff_shows_only_what_changes():
+    before = widget_crd()
+    before["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": "pages of JSON"}
+    after = widget_crd(SMALL, required=["size"])
+    after["metadata"]["annotations"] = {"release": "2"}
+    shown = change.diff([change.toward(after, before)])
+    old, new = (shown[side]["widgets.example.com"] for side in ("before", "after"))
+    assert old.pop("schema") != new.pop("schema")
+    assert old == {"v1 field .spec.size": "integer"}
+    assert new == {"v1 field .spec.size": "integer, required, maximum 1", "annotations release": "2"}
