@@ -1,21 +1,36 @@
 PYTHON ?= python3
 RUN := tests/run
 PIP := .venv/bin/pip install --quiet --disable-pip-version-check
-LAB := $(RUN) python -m ansible_collections.warmpool.k8s.tests.lab
+TESTS := $(RUN) python -m ansible_collections.warmpool.k8s.tests
+# Some test files share a lab or a host, and run in order.
+PYTEST := $(RUN) pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo lab test lint
+.PHONY: help demo lab lint test test-packaging test-compat test-hosts test-vm test-hosts-setup benchmark dist reference
+
+help:  ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/.lab  ## Run the site playbook on examples/ against a lab, and print the outcome
-	@PYTHONWARNINGS='ignore:DSA is deprecated' $(LAB) run ansible-playbook \
+	@PYTHONWARNINGS='ignore:DSA is deprecated' $(TESTS).lab run ansible-playbook \
 		--inventory examples/inventory --extra-vars report_require_ready=true warmpool.k8s.site
 
 lab: .venv/.lab  ## Run a lab until Ctrl-C, and print its kubeconfig
-	@$(LAB) serve
+	@$(TESTS).lab serve
+
+lint: .venv/.test  ## ruff, mypy and ansible-lint
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy --package ansible_collections.warmpool.k8s.plugins
+	$(RUN) ansible-lint
 
 test: .venv/.test  ## Unit and integration tests
-	$(RUN) pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
-.PHONY: test-hosts test-hosts-setup test-vm
+test-packaging: .venv/.test  ## The tarball, Galaxy's checks, the documentation and its examples
+	$(PYTEST) tests/packaging
+
+test-compat: .venv/.test  ## The oldest and newest Python, ansible-core and kubernetes client
+	$(TESTS).compat
 
 test-hosts: test-hosts-setup  ## The host roles on disposable containers (root, Debian)
 	$(RUN) pytest tests/hosts -m 'not vm' --numprocesses 2
@@ -27,30 +42,14 @@ test-vm: test-hosts-setup  ## Modules, udev, KVM and a reboot on an emulated mac
 test-hosts-setup: .venv/.test
 	tests/hosts/install mmdebstrap systemd-container apt-utils iproute2 socat openssh-client gpg gpg-agent rpm createrepo-c
 
-.PHONY: benchmark
-
 benchmark: .venv/.test  ## Speed beside kubernetes.core and kubectl, and at ten times the size
-	$(RUN) python -m ansible_collections.warmpool.k8s.tests.benchmark $(PARTS)
-
-.PHONY: dist reference test-packaging test-compat
+	$(TESTS).benchmark $(PARTS)
 
 dist: .venv/.lab  ## Build the collection's tarball
 	$(RUN) ansible-galaxy collection build --force --output-path dist
 
 reference: .venv/.test  ## Write docs/reference.md from the modules' and roles' documentation
-	$(RUN) python -m ansible_collections.warmpool.k8s.tests.packaging.reference
-
-test-packaging: .venv/.test  ## The tarball, Galaxy's checks, the documentation and its examples
-	$(RUN) pytest tests/packaging --numprocesses 2 --dist loadfile
-
-test-compat: .venv/.test  ## The oldest and newest Python, ansible-core and kubernetes client
-	$(RUN) python -m ansible_collections.warmpool.k8s.tests.compat
-
-lint: .venv/.test  ## ruff, mypy and ansible-lint
-	$(RUN) ruff check
-	$(RUN) ruff format --check
-	$(RUN) mypy --package ansible_collections.warmpool.k8s.plugins
-	$(RUN) ansible-lint
+	$(TESTS).packaging.reference
 
 .venv/.lab: requirements.txt tests/lab/requirements.txt
 	$(PYTHON) -m venv .venv

@@ -41,7 +41,7 @@ def _release(component: str, project: Params, pin: Params, base_url: str) -> Ite
             "Give each file's name and SHA-256 in the pin's sha256.",
         )
     # A tag can be moved, so a known one is fetched by its commit.
-    parts = (pin.get("repository") or project["repository"], release.get("commit", ref))
+    parts = (pin.get("repository") or project["repository"], str(release.get("commit", ref)))
     folder = "/".join((*parts, pin.get("folder") or project["folder"]))
     for name, checksum in (pin.get("sha256") or release["sha256"]).items():
         digits = str(checksum).lower().removeprefix("sha256:")

@@ -31,8 +31,8 @@ def check_shape(pool: Manifest) -> Iterator[Finding]:
 
 
 def _check(value: Any, shape: Any, path: str) -> Iterator[Finding]:
-    expected = shape if isinstance(shape, type) else type(shape)
-    if type(value) is not expected:
+    expected: Any = shape if isinstance(shape, type) else type(shape)
+    if not isinstance(value, expected) or isinstance(value, bool):
         yield Finding(path, f"must be {_NOUNS[expected]}, but is {described(value)}")
     elif expected is int and value < 0:
         yield Finding(path, "must not be negative")

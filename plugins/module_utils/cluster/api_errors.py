@@ -6,13 +6,12 @@ import json
 import re
 import ssl
 
-import urllib3
-
 from ..errors import Failure
 from ..model import Manifest
 from ..text import sentence
 from .connection import Connection
 from .credentials import Credential
+from .libraries import urllib3
 
 _REASONS = {
     400: "Invalid",

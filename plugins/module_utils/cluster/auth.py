@@ -19,6 +19,7 @@ from . import kubeconfig
 from .connection import Connection, Proxy
 from .credentials import Credentials, read
 from .kubeconfig import Context
+from .libraries import require_libraries
 from .no_proxy import bypasses_proxy
 
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -32,6 +33,7 @@ _CERTIFICATE_KEYS = ("client-certificate", "client-certificate-data", "client-ke
 
 
 def connect(params: Params, environ: Mapping[str, str], secrets: Redactor) -> Connection:
+    require_libraries()
     given = _with_variables(params, environ)
     context = _context(given, environ)
     context = replace(context, cluster=_cluster(context.cluster, given), user=_user(context.user, given))

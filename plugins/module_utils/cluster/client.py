@@ -10,17 +10,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from http.client import HTTPException
 from typing import Any, Callable, NamedTuple, TypeVar
 from urllib.parse import urlencode
-
-import urllib3
 
 from ..errors import Failure
 from ..model import Api, Manifest
 from .api_errors import ApiError, api_error, unreachable
 from .connection import CONCURRENCY, Connection
 from .credentials import Credential
+from .libraries import TRANSPORT_ERRORS, urllib3
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -36,7 +34,6 @@ LEAST_TIMEOUT = 5.0
 #: A server that has never answered is more likely wrong than restarting.
 FIRST_CONTACT_TRIES = 3
 
-TRANSPORT_ERRORS = (urllib3.exceptions.HTTPError, HTTPException, OSError)
 _JSON = "application/json"
 #: Whatever an API server answers has one of these.
 _KUBERNETES_KEYS = ("kind", "openapi", "paths", "gitVersion")

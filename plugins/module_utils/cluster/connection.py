@@ -10,11 +10,10 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import urllib3
-
 from ..errors import Failure
 from .credentials import Credential, Credentials, pem
 from .kubeconfig import Context
+from .libraries import urllib3
 
 #: Requests in flight at once, besides watches.
 CONCURRENCY = 8
@@ -53,16 +52,14 @@ class Connection:
             headers["Authorization"] = credential.authorization
         if body is not None:
             headers["Content-Type"] = content_type
+        settings: dict[str, Any] = {
+            "timeout": urllib3.Timeout(connect=min(CONNECT_TIMEOUT, timeout), read=timeout),
+            "body": body,
+            **dict.fromkeys(("retries", "redirect", "preload_content"), False),
+        }
         # Not `request`, which in urllib3 1.x joins repeated headers such as Impersonate-Group.
         return self._pool(credential.certificate).request_encode_url(
-            method,
-            self.server + target,
-            body=body,
-            headers=headers,
-            timeout=urllib3.Timeout(connect=min(CONNECT_TIMEOUT, timeout), read=timeout),
-            retries=False,
-            redirect=False,
-            preload_content=False,
+            method, self.server + target, headers=headers, **settings
         )
 
     def close(self) -> None:

@@ -174,7 +174,7 @@ def read(path: str, what: str) -> bytes:
 
 
 def _cluster_info(cluster: Manifest) -> Manifest:
-    info = {key: cluster[key] for key in ("server", "tls-server-name", "proxy-url") if key in cluster}
+    info: Manifest = {key: cluster[key] for key in ("server", "tls-server-name", "proxy-url") if key in cluster}
     if authority := pem(cluster, "certificate-authority"):
         info["certificate-authority-data"] = base64.b64encode(authority).decode()
     for extension in cluster.get("extensions") or ():

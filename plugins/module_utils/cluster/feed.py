@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Callable, NamedTuple
 
-import urllib3
-
 from ..errors import Failure
 from ..model import Api, Manifest
 from .api_errors import ApiError
-from .client import TRANSPORT_ERRORS, Client, Listing, backoff
+from .client import Client, Listing, backoff
+from .libraries import TRANSPORT_ERRORS, urllib3
 
 #: The server ends each watch after this many seconds, so one that stays quiet for longer is dead.
 WATCH_SECONDS = 10
@@ -27,7 +26,8 @@ POLL_SECONDS = 2
 #: A starting server may refuse a good credential for a moment.
 UNAUTHORIZED_TRIES = 5
 
-_NOT_AN_EVENT = (ValueError, LookupError, TypeError, AttributeError)
+#: A broken connection, or text that is no watch event.
+_LOST: tuple[type[Exception], ...] = (*TRANSPORT_ERRORS, ValueError, LookupError, TypeError, AttributeError)
 
 
 class Scope(NamedTuple):
@@ -130,7 +130,7 @@ class Feed:
             report(News(self))
             for event in self._events(self._response):
                 self._take(event, report)
-        except (*TRANSPORT_ERRORS, *_NOT_AN_EVENT):
+        except _LOST:
             self._version = ""  # Only a new list can say when we have caught up with what was missed.
             raise Failure("Unreachable", f"The connection that watched {api.resource} was lost.") from None
         finally:

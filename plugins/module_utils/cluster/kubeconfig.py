@@ -11,11 +11,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import yaml
-
 from ..errors import Failure
 from ..model import Manifest
 from ..text import listed
+from .libraries import yaml
 
 _PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _TYPES: dict[str, type] = {

@@ -44,6 +44,8 @@ def same(one: Any, other: Any) -> bool:
 class Document:
     """A TOML text and its data, kept in step."""
 
+    _text: str
+
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
         # Edits work on whole lines, so a missing final newline is lent here and taken back in `text`.

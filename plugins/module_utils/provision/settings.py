@@ -22,6 +22,7 @@ def converge(options: Mapping[str, Any], machine: Machine, *, check_mode: bool) 
     directories = Directories(machine, modes=wishes.directory_modes)
     kernel = [kind(machine) for kind in (Modules, ModuleOptions, Sysctls, HugePages) if options["live"]]
 
+    subject: Subject
     for subject in (directories, files):
         for key in wishes.states.get(subject.section, {}):
             subject.read(key)  # Whatever is in the way shows before the first change.

@@ -97,7 +97,8 @@ def _essence(obj: Manifest) -> Manifest:
 
 
 def _plan_absent(task: Task, wanted: Sequence[Manifest], installed: dict[str, Manifest]) -> list[Change]:
-    plan, obstacles = [], []
+    plan: list[Change] = []
+    obstacles: list[Finding] = []
     found = task.client.each(lambda crd: stored_objects(task.client, crd), list(installed.values()))
     objects_of = dict(zip(installed, found))
     for crd in wanted:

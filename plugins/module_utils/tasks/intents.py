@@ -146,8 +146,8 @@ def _manifest_intent(
     manifest: Manifest, origin: Origin, params: Params, namespace: str, catalog: Catalog
 ) -> Intent | Finding | None:
     for path in (("apiVersion",), ("kind",), ("metadata", "name")):
-        if problem := _not_text(dig(manifest, *path)):
-            return origin.locate(Finding(".".join(path), *problem), Ref.of(manifest))
+        if problem := _not_text(dig(manifest, *path), ".".join(path)):
+            return origin.locate(problem, Ref.of(manifest))
     group, _, version = manifest["apiVersion"].rpartition("/")
     served = catalog.find(group, manifest["kind"], [version])
     if served is None:
@@ -158,15 +158,15 @@ def _manifest_intent(
     given = manifest["metadata"].pop("namespace", None)
     if served.api.namespaced:
         manifest["metadata"]["namespace"] = given or namespace
-        if problem := _not_text(given or namespace):
-            return origin.locate(Finding("metadata.namespace", *problem), Ref.of(manifest))
+        if problem := _not_text(given or namespace, "metadata.namespace"):
+            return origin.locate(problem, Ref.of(manifest))
     return Intent(Ref.of(manifest), kind_for(served.api), served, params, origin, manifest=manifest)
 
 
-def _not_text(value: Any) -> tuple[str, ...]:
+def _not_text(value: Any, path: str) -> Finding | None:
     if value in (None, ""):
-        return ("is required",)
-    return () if isinstance(value, str) else ("must be text", "put the value in quotes")
+        return Finding(path, "is required")
+    return None if isinstance(value, str) else Finding(path, "must be text", "put the value in quotes")
 
 
 def _duplicates(intents: Sequence[Intent]) -> Iterator[Finding]:

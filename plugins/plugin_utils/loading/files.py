@@ -22,7 +22,7 @@ def find(path: str, folders: Sequence[str]) -> str:
         parent for parent in map(os.path.dirname, candidates) if os.access(parent, os.R_OK) and os.path.isdir(parent)
     ]
     guess = did_you_mean(os.path.basename(path), [name for parent in parents for name in os.listdir(parent)])
-    where = "" if os.path.isabs(path) else f" in {listed(filter(os.path.isdir, folders))}"
+    where = "" if os.path.isabs(path) else f" in {listed(folder for folder in folders if os.path.isdir(folder))}"
     hint = "name the folder instead: patterns are not expanded" if "*" in path else "check the path"
     raise Unreadable(f"no such file or folder on the controller{where}", guess or hint)
 

@@ -81,7 +81,7 @@ def explain(tree: Tree, file: ConfigFile) -> str:
 
 
 def _side_effects(request: Request, before: Effective, after: Effective) -> list[Key]:
-    expected = [(*RUNTIMES, request.name)]
+    expected: list[Key] = [(*RUNTIMES, request.name)]
     if request.default is not None or before.default_handler == request.name:
         expected.append(DEFAULT_RUNTIME)
     if request.enable_cdi is not None or not request.present:

@@ -51,7 +51,8 @@ def _matches(term: Manifest, node: Manifest) -> bool:
 
 
 def _holds(requirement: Manifest, value: str | None) -> bool:
-    operator, values = requirement["operator"], requirement.get("values") or ()
+    operator: str = requirement["operator"]
+    values = requirement.get("values") or ()
     if operator in ("In", "NotIn"):
         return (value in values) == (operator == "In")
     if operator in ("Exists", "DoesNotExist"):
