@@ -23,7 +23,7 @@ CALLS = {
 def test_documented_returns_are_the_real_ones(host, tmp_path):
     assert sorted([*CALLS, *CLUSTER_MODULES]) == MODULES
     host.write(SOURCE["src"], PROGRAM)
-    tasks = [{"name": f"{module} | Run", f"warmpool.k8s.{module}": options} for module, options in CALLS.items()]
+    tasks = [{"name": f"Run [{module}]", f"warmpool.k8s.{module}": options} for module, options in CALLS.items()]
     (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {host.name: host.variables}}}))
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
 

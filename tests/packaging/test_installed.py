@@ -45,7 +45,7 @@ def toured(installed, tmp_path_factory):
 def test_site_runs_from_the_tarball_and_so_does_every_module(toured):
     assert sorted(returns.by_module(toured)) == CLUSTER_MODULES
     for record in toured.records:
-        assert record["result"]["failed"] == ("| Refuse" in record["task"]), record
+        assert record["result"]["failed"] == record["task"].startswith("Refuse"), record
 
 
 def test_site_runs_from_a_git_url(source, tmp_path):

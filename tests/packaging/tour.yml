@@ -1,5 +1,5 @@
 ---
-# Every cluster module at work, after `site` has run on examples/inventory. Task names start with the module's.
+# Every cluster module at work, after `site` has run on examples/inventory. Each task's name ends with its module's.
 - name: Tour the modules
   hosts: localhost
   gather_facts: false
@@ -10,54 +10,54 @@
     group/warmpool.k8s.cluster:
       kubeconfig: "{{ lookup('env', 'KUBECONFIG') }}"
   tasks:
-    - name: crd | Keep the bundled ones
+    - name: Keep the bundled ones [crd]
       warmpool.k8s.crd: {components: [substrate]}
-    - name: validate | Check a pool
+    - name: Check a pool [validate]
       warmpool.k8s.validate: {namespace: agents, pools: ["{{ pool }}"], cluster: true}
-    - name: capacity_info | Ask for room
+    - name: Ask for room [capacity_info]
       warmpool.k8s.capacity_info: {namespace: agents, pools: ["{{ pool }}"]}
-    - name: apply | Create the pool
+    - name: Create the pool [apply]
       warmpool.k8s.apply: {namespace: agents, pools: ["{{ pool }}"]}
-    - name: wait | See it ready
+    - name: See it ready [wait]
       warmpool.k8s.wait: {resources: [{kind: WorkerPool, name: tour, namespace: agents}]}
-    - name: workerpool | Remove it
+    - name: Remove it [workerpool]
       warmpool.k8s.workerpool: {namespace: agents, name: tour, state: absent, wait: true}
-    - name: workerpool | Find another as it should be
+    - name: Find another as it should be [workerpool]
       warmpool.k8s.workerpool: {namespace: agents, name: gvisor, replicas: "3", wait: true}
-    - name: workerpool_info | List pools
+    - name: List pools [workerpool_info]
       warmpool.k8s.workerpool_info: {all_namespaces: true}
-    - name: sandbox_config | Keep a config
+    - name: Keep a config [sandbox_config]
       warmpool.k8s.sandbox_config: {name: gvisor, default: true}
-    - name: dataset | Keep a Dataset
+    - name: Keep a Dataset [dataset]
       warmpool.k8s.dataset: {namespace: agents, name: models, placement: Shared, wait: true}
-    - name: runtime | Keep its Runtime
+    - name: Keep its Runtime [runtime]
       warmpool.k8s.runtime: {namespace: agents, name: models, engine: vineyard, replicas: 2, wait: true}
-    - name: runtime_info | List Runtimes
+    - name: List Runtimes [runtime_info]
       warmpool.k8s.runtime_info: {namespace: agents}
-    - name: compute_domain | Keep a domain
+    - name: Keep a domain [compute_domain]
       warmpool.k8s.compute_domain: {namespace: agents, name: training, claim_template: training-channel, wait: true}
-    - name: compute_domain_info | List domains
+    - name: List domains [compute_domain_info]
       warmpool.k8s.compute_domain_info: {namespace: agents}
-    - name: node | Rehearse a label
+    - name: Rehearse a label [node]
       warmpool.k8s.node: {owner: tour, nodes: [{name: node-1, labels: {example.com/rack: 7}}]}
       check_mode: true
-    - name: node_drain | Rehearse a drain
+    - name: Rehearse a drain [node_drain]
       warmpool.k8s.node_drain: {nodes: [{name: node-1}]}
       check_mode: true
-    - name: report | Sum it up
+    - name: Sum it up [report]
       warmpool.k8s.report: {html: "{{ report_file }}"}
 
     - name: Be refused
       ignore_errors: true  # noqa: ignore-errors
       tags: [refusals]
       block:
-        - name: validate | Refuse a typo
+        - name: Refuse a typo [validate]
           warmpool.k8s.validate: {definitions: "{{ typo }}"}
-        - name: apply | Refuse a typo
+        - name: Refuse a typo [apply]
           warmpool.k8s.apply: {definitions: "{{ typo }}"}
-        - name: crd | Refuse to delete pools
+        - name: Refuse to delete pools [crd]
           warmpool.k8s.crd: {components: [substrate], state: absent}
-        - name: workerpool | Refuse to remove workers
+        - name: Refuse to remove workers [workerpool]
           warmpool.k8s.workerpool: {namespace: agents, name: gvisor, replicas: 1, allow_disruption: false}
-        - name: wait | Refuse to call nothing ready
+        - name: Refuse to call nothing ready [wait]
           warmpool.k8s.wait: {resources: [{kind: WorkerPool, name: missing, namespace: agents}], wait_timeout: 0}

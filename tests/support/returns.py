@@ -48,10 +48,9 @@ def _compare(docs, mappings, prefix, prose=""):
 
 
 def by_module(played):
-    """The results of a playbook whose tasks are named "MODULE | what it does"."""
+    """The results of a playbook whose tasks are named "What it does [MODULE]"."""
     results = {}
     for record in played.records:
-        module, bar, _ = record["task"].partition(" | ")
-        if bar:
-            results.setdefault(module, []).append(record["result"])
+        if named := re.search(r"\[(\w+)\]$", record["task"]):
+            results.setdefault(named[1], []).append(record["result"])
     return results
