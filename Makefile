@@ -3,7 +3,7 @@ RUN := tests/run
 PIP := .venv/bin/pip install --quiet --disable-pip-version-check
 TESTS := $(RUN) python -m ansible_collections.warmpool.k8s.tests
 # Some test files share a lab or a host, and run in order.
-PYTEST := $(RUN) pytest --numprocesses 2 --dist loadfile
+PYTEST := $(RUN) pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: help demo lab lint test test-packaging test-compat test-hosts test-vm test-hosts-setup benchmark dist reference
 

@@ -79,7 +79,7 @@ def peer_folder():
     folder = Path(os.environ["WARMPOOL_CACHE"]) / "peer"
     if not (folder / "ansible_collections" / "kubernetes" / "core").exists():
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder]
-        subprocess.run([*pip, PEER_PACKAGE], check=True)
+        subprocess.run([*pip, "--ignore-requires-python", PEER_PACKAGE], check=True)
     return folder
 
 

@@ -11,7 +11,9 @@ from ..support.lab_fixtures import bundled_crds
 from .harness import IMAGE, VERSION, Bench, peer_version, pools, table
 
 COUNT = 500
+#: The two collections take turns in one playbook, so that a change in the machine's speed meets both.
 ROUNDS = 5
+KUBECTL_ROUNDS = 3
 PEER = "kubernetes.core.k8s"
 
 
@@ -36,51 +38,53 @@ def one_pool(bench):
     bench.lab.api.create(manifest)
     resources = manifest["spec"]["template"]["resources"]
     options = {"name": "pool-0", "namespace": namespace, "replicas": 2, "image": IMAGE, "resources": resources}
-    ours = bench.play(*[("it", "warmpool.k8s.workerpool", options)] * 21)
-    peer = bench.play(*[("it", PEER, {"definition": manifest})] * ROUNDS)
+    turn = [("ours", "warmpool.k8s.workerpool", options)] * 5 + [("peer", PEER, {"definition": manifest})]
+    run = bench.play(*turn * ROUNDS)
     kubectl = _kubectl(bench, [bench.file("one", [manifest])] * ROUNDS)
-    return "One pool, unchanged", ours.seconds("it", False), peer.seconds("it", False), kubectl
+    return "One pool, unchanged", run.seconds("ours", False), run.seconds("peer", False), kubectl
 
 
 def many_pools(bench):
-    def files(distinct):
-        namespaces = [bench.lab.create_namespace() for _ in range(ROUNDS)]
-        return [bench.file(namespace, pools(namespace, COUNT, distinct)) for namespace in namespaces]
+    def file(distinct=False):
+        namespace = bench.lab.create_namespace()
+        return bench.file(namespace, pools(namespace, COUNT, distinct))
 
-    def twice(module, paths):
-        return bench.play(*((name, module, {"src": path}) for path in paths for name in ("create", "again")))
-
-    ours, peer, theirs = twice("warmpool.k8s.apply", files(False)), twice(PEER, files(False)), files(False)
-    unlike = twice("warmpool.k8s.apply", files(True))
+    tasks = []
+    for _ in range(ROUNDS):
+        tasks += _twice("ours", "warmpool.k8s.apply", {"src": file()})
+        tasks += [("unlike", "warmpool.k8s.apply", {"src": file(distinct=True)})]
+        tasks += _twice("peer", PEER, {"src": file()})
+    run, theirs = bench.play(*tasks), [file() for _ in range(KUBECTL_ROUNDS)]
     created, again = _kubectl(bench, theirs), _kubectl(bench, theirs)
-    yield f"Create {COUNT} pools of ten sizes", ours.seconds("create", True), peer.seconds("create", True), created
-    yield f"Create {COUNT} pools, no two alike", unlike.seconds("create", True), peer.seconds("create", True), created
-    yield f"{COUNT} pools, unchanged", ours.seconds("again", False), peer.seconds("again", False), again
+    yield f"Create {COUNT} pools of ten sizes", run.seconds("ours", True), run.seconds("peer", True), created
+    yield f"Create {COUNT} pools, no two alike", run.seconds("unlike", True), run.seconds("peer", True), created
+    yield f"{COUNT} pools, unchanged", run.seconds("ours again", False), run.seconds("peer again", False), again
 
 
 def many_nodes(bench):
     names = [f"node-{number}" for number in range(COUNT)]
     bench.lab.add_nodes([node(name) for name in names])
-    ours, peer, labelled, again = [], [], [], []
+    tasks = []
     for turn in map(str, range(ROUNDS)):
-        options = {"nodes": [{"name": name, "labels": {"example.com/ours": turn}} for name in names]}
-        ours += [(name, "warmpool.k8s.node", options) for name in ("label", "again")]
+        entries = [{"name": name, "labels": {"example.com/ours": turn}} for name in names]
         patches = [
             {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"example.com/peer": turn}}}
             for name in names
         ]
-        options = {"src": bench.file(f"nodes-{turn}", patches), "state": "patched"}
-        peer += [(name, PEER, options) for name in ("label", "again")]
-        for times in (labelled, again):
-            times.append(bench.kubectl("label", "nodes", "--all", "--overwrite", f"example.com/kubectl={turn}"))
-    ours, peer = bench.play(*ours), bench.play(*peer)
-    yield f"Label {COUNT} nodes", ours.seconds("label", True), peer.seconds("label", True), statistics.median(labelled)
-    yield (
-        f"{COUNT} nodes, unchanged",
-        ours.seconds("again", False),
-        peer.seconds("again", False),
-        statistics.median(again),
-    )
+        tasks += _twice("ours", "warmpool.k8s.node", {"nodes": entries})
+        tasks += _twice("peer", PEER, {"src": bench.file(f"nodes-{turn}", patches), "state": "patched"})
+    run = bench.play(*tasks)
+    times = [
+        [bench.kubectl("label", "nodes", "--all", "--overwrite", f"example.com/kubectl={turn}") for _ in range(2)]
+        for turn in range(KUBECTL_ROUNDS)
+    ]
+    labelled, again = map(statistics.median, zip(*times))
+    yield f"Label {COUNT} nodes", run.seconds("ours", True), run.seconds("peer", True), labelled
+    yield f"{COUNT} nodes, unchanged", run.seconds("ours again", False), run.seconds("peer again", False), again
+
+
+def _twice(name, module, options):
+    return [(name, module, options), (f"{name} again", module, options)]
 
 
 def ready_to_end(bench):

@@ -25,7 +25,9 @@ _REASONS = {
     429: "Throttled",
 }
 #: Server-side apply reports a manifest that does not fit its schema as an internal error.
-_SCHEMA_MISFIT = re.compile("failed to create typed (patch|live) object|failed to create manager for existing fields")
+_SCHEMA_MISFIT = re.compile(
+    "failed to (create typed (patch|live) object|create manager for existing|convert new object)"
+)
 _RBAC = re.compile(
     r'User "(.*?)" cannot (\w+) resource "(.*?)" in API group "(.*?)" (in the namespace ".*?"|at the cluster scope)'
 )

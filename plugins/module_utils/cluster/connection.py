@@ -16,7 +16,7 @@ from .kubeconfig import Context
 from .libraries import urllib3
 
 #: Requests in flight at once, besides watches.
-CONCURRENCY = 8
+CONCURRENCY = 16
 CONNECT_TIMEOUT = 10.0
 
 

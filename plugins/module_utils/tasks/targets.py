@@ -32,9 +32,13 @@ class Target:
     uid: str | None = None
     #: Learns the credentials of each object, before any message can quote them.
     secrets: Redactor | None = None
+    #: For a single look: the object, if the task has only just read or written it.
+    known: Manifest | None = None
     _seen: dict[Ref, None] = field(default_factory=dict)
 
     def find(self, world: World) -> Sequence[Member]:
+        if self.known:
+            return [(Ref.of(self.known), self.known)]
         namespace = self.namespace if self.api.namespaced else None
         fields = (("metadata.name", self.name),) if self.name else ()
         found: dict[Ref, Manifest | None] = {
