@@ -36,6 +36,7 @@ class Bench:
     def __init__(self, lab, folder):
         self.lab = lab
         self.folder = folder
+        time.sleep(5)  # For this long after a CRD is established, the server delays each creation by 2 s.
 
     def file(self, name, manifests):
         path = self.folder / f"{name}.yml"
@@ -62,8 +63,8 @@ class Bench:
             )
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, output.read_text()[-3000:]
-        records = [json.loads(line) for line in timings.read_text().splitlines()]
-        return Run(records, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
+        *records, last = [json.loads(line) for line in timings.read_text().splitlines()]
+        return Run(records, last["workers_mb"], usage.ru_utime + usage.ru_stime)
 
     def kubectl(self, *arguments):
         """The seconds that one call takes."""

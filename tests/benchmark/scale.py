@@ -15,7 +15,7 @@ def main(folder):
         (work, f"{small[work][0]:.2f} s", f"{seconds:.2f} s", f"{seconds / small[work][0]:.1f}", f"{peak:.0f} MB")
         for work, (seconds, peak) in large.items()
     ]
-    table(("Work", "N = 500", "N = 5,000", "Growth", "Peak memory at 5,000"), *rows)
+    table(("Work", "N = 500", "N = 5,000", "Growth", "Worker's peak at 5,000"), *rows)
 
 
 def _objects(folder, count):
