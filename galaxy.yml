@@ -10,7 +10,7 @@ license:
   - GPL-3.0-or-later
 tags: [cloud, infrastructure, kubernetes, gvisor, microvm, gpu]
 dependencies: {}
-repository: https://github.com/warmpool/k8s
+repository: https://git.example.com/warmpool/k8s
 build_ignore:
   - .*
   - "*.tar.gz"

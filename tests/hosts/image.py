@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -42,10 +43,13 @@ ln -s /dev/null etc/systemd/system-generators/systemd-ssh-generator
 
 def mirror():
     """The address of Debian's main archive in this machine's apt settings."""
-    found = subprocess.check_output(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"], text=True)
-    if not found.split():
-        raise RuntimeError("apt knows no Debian archive. Test hosts need a Debian machine; run `apt-get update`.")
-    return found.split()[0]
+    release = platform.freedesktop_os_release().get("VERSION_CODENAME")
+    targets = ["apt-get", "indextargets", "--format", "$(REPO_URI)"]
+    # A new machine has no lists yet, and without root cannot fetch them. Its sources then say enough.
+    for terms in (["Label: Debian"], ["--no-release-info", f"Release: {release}", "Component: main"]):
+        if found := subprocess.check_output([*targets, *terms], text=True).split():
+            return found[0]
+    raise RuntimeError("apt knows no Debian archive. Test hosts need a Debian machine; run `apt-get update`.")
 
 
 def root_filesystem(suite=SUITE, packages=(), prepare="", finish=""):
