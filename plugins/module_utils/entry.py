@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,9 @@ from .model import ArgSpec, Params, Result
 from .options import CONNECTION
 from .redact import Redactor, without_url_secrets
 from .text import counted, did_you_mean
+
+#: JSON has no cycles, yet at Python's default the search for them takes a third of the time of a large list.
+COLLECTION_THRESHOLD = 200_000
 
 
 def _say_nothing(line: str) -> None:
@@ -65,9 +69,12 @@ class Task:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        thresholds = gc.get_threshold()
+        gc.set_threshold(COLLECTION_THRESHOLD)
         try:
             yield
         finally:
+            gc.set_threshold(*thresholds)
             if self._client:
                 self._client.close()
 
