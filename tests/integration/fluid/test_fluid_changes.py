@@ -39,6 +39,24 @@ def test_an_edit_that_fluid_passes_on_is_ready_only_when_the_pods_have_it(pair, 
     assert [pod["spec"]["containers"][0]["resources"] for pod in pods] == [{"requests": {"cpu": "250m"}}] * 2
 
 
+def test_juicefs_is_ready_only_with_its_volumes_and_labels_and_warns_that_options_cannot_be_seen(pair, lab):
+    pair.create("juicefs", replicas=1)
+    lab.fault(pair.namespace, "paused")
+    worker = {"volumeMounts": [{"name": "extra", "mountPath": "/extra"}]}
+    edit = {"volumes": [{"name": "extra", "hostPath": {"path": "/mnt"}}], "worker": worker}
+    assert not pair.runtime(spec=edit).get("warnings")
+    assert "has not passed the workers' volumes on" in pair.stalled_by("NotReconciled")["message"]
+    lab.heal(pair.namespace)
+    pair.runtime(spec={**edit, "podMetadata": {"labels": {"team": "search"}}}, wait=True)
+    [pod] = lab.api.list("v1", "Pod", pair.namespace)
+    assert (pod["metadata"]["labels"]["team"], pod["spec"]["volumes"][0]["name"]) == ("search", "extra")
+
+    options = {"worker": {"options": {"buffer-size": "600"}}}
+    [warning] = pair.runtime(spec=options)["warnings"]
+    assert "spec.worker.options: Fluid does not say when its pods have this edit" in warning
+    assert not pair.runtime(spec=options).get("warnings")
+
+
 def test_recreating_a_dataset_brings_its_runtime_back(pair):
     pair.create("vineyard", replicas=2, labels={"team": "search"})
     before, dataset = pair.stored(), pair.uid("Dataset")

@@ -91,6 +91,8 @@ NOT_READY = [
     ({"runtime.spec.juicefsVersion.imageTag": "2"}, "0 of 2 workers ready", ["NotReconciled"]),
     ({"runtime.spec.worker.env": [{"name": "A", "value": "b"}]}, "0 of 2 workers ready", ["NotReconciled"]),
     ({"runtime.spec.worker.nodeSelector.disk": "ssd"}, "0 of 2 workers ready", ["NotReconciled"]),
+    ({"runtime.spec.podMetadata.labels.team": "a"}, "0 of 2 workers ready", ["NotReconciled"]),
+    ({"runtime.spec.worker.podMetadata.annotations.note": ""}, "0 of 2 workers ready", ["NotReconciled"]),
     ({"runtime.status": None}, "has not finished setting it up", ["NoController"]),
     ({"fuse.status.desiredNumberScheduled": 1}, "0 of 1 fuse pod ready", []),
     ({"dataset": None}, "it has no Dataset", ["NoDataset"]),
@@ -114,6 +116,39 @@ def test_what_is_not_ready(changes, message, expected):
     assert message in verdict.message
     if "dataset" in spoilt.objects:
         assert DATASET_KIND.judge(spoilt.objects["dataset"], spoilt.world(), Goal()).state != "ready"
+
+
+def test_a_workers_own_pod_metadata_overrides_the_runtimes():
+    edited = Healthy("juicefs").change(
+        {"runtime.spec.podMetadata.labels.team": "all", "runtime.spec.worker.podMetadata.labels.team": "own"}
+    )
+    states = [edited.change({"worker.spec.template.metadata.labels.team": it}).judge().state for it in ("all", "own")]
+    assert states == ["pending", "ready"]
+
+
+MOUNT = {"name": "scratch", "mountPath": "/scratch"}
+VOLUME = {"name": "scratch", "emptyDir": {"sizeLimit": "1Gi"}}
+
+
+@pytest.mark.parametrize(
+    ("mounts", "volumes", "state"),
+    [
+        ([MOUNT], [VOLUME], "ready"),
+        ([{**MOUNT, "readOnly": False}], [{**VOLUME, "emptyDir": {"sizeLimit": "1024Mi", "medium": ""}}], "ready"),
+        ([MOUNT], [{**VOLUME, "emptyDir": {}}, {"name": "unmounted", "emptyDir": {}}], "ready"),
+        ([{"name": "undefined", "mountPath": "/other"}, {**MOUNT, "mountPath": "/after"}], [VOLUME], "ready"),
+        ([{**MOUNT, "mountPath": "/moved"}], [VOLUME], "pending"),
+        ([{**MOUNT, "readOnly": True}], [VOLUME], "pending"),
+        ([MOUNT], [{**VOLUME, "emptyDir": {"sizeLimit": "2Gi"}}], "pending"),
+        ([MOUNT], [{"name": "scratch", "hostPath": {"path": "/mnt"}}], "pending"),
+    ],
+)
+def test_juicefs_workers_have_the_volumes_that_fluid_passes_on(mounts, volumes, state):
+    edited = Healthy("juicefs").change({"runtime.spec.worker.volumeMounts": mounts, "runtime.spec.volumes": volumes})
+    pod = edited.objects["worker"]["spec"]["template"]["spec"]
+    pod["volumes"] = [{"name": "script", "configMap": {"name": "demo-worker-script"}}, VOLUME]
+    pod["containers"][0]["volumeMounts"] = [{"name": "script", "mountPath": "/root/script"}, MOUNT]
+    assert edited.judge().state == state
 
 
 def test_pods_that_change_only_when_deleted_are_ready_and_said_to_be_old():

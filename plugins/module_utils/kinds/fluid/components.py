@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from ...model import Goal, Manifest, Ref
-from ...quantity import parse_quantity
 from ...text import counted
 from ...values import controller_of, dig, is_terminating
 from ...world import Unreadable, World
 from ..pods import warnings_about
-from .engines import CACHE, JINDO, JUICEFS, MASTER, WORKER, Engine, template_of
+from .engines import CACHE, MASTER, WORKER, Engine, template_of
+from .unsent import unsent
 
 _NOUNS = {"fuse": "fuse pod", "client": "client pod"}
 
@@ -120,9 +119,9 @@ def _component(runtime: Manifest, engine: Engine, role: str, world: World) -> Co
     told = dig(workload, "spec", "replicas", default=1)
     desired = _desired(runtime, engine, role, told)
     total, ready, updated = (status.get(key, 0) for key in ("replicas", "readyReplicas", "updatedReplicas"))
-    unsent = next(_unsent(runtime, engine, role, workload), "")
-    behind = unsent or ("replicas" if told != desired else "")
-    if unsent or status.get("observedGeneration", 0) < workload["metadata"].get("generation", 0):
+    lacking = next(unsent(runtime, engine, role, workload), "")
+    behind = lacking or ("replicas" if told != desired else "")
+    if lacking or status.get("observedGeneration", 0) < workload["metadata"].get("generation", 0):
         return Component(role, ref, desired, 0, total, workload, behind=behind)
     if dig(workload, "spec", "updateStrategy", "type") == "OnDelete":
         return Component(role, ref, desired, ready, total, workload, behind=behind, outdated=total - updated)
@@ -134,36 +133,3 @@ def _is_left_over(workload: Manifest, runtime: Manifest) -> bool:
     """From an earlier Runtime of the same name. GooseFS's workloads have no owner."""
     owner = controller_of(workload)
     return bool(owner) and owner.get("kind") == runtime["kind"] and owner.get("uid") != runtime["metadata"]["uid"]
-
-
-def _unsent(runtime: Manifest, engine: Engine, role: str, workload: Manifest) -> Iterator[str]:
-    """Edits that Fluid passes on, and that the pod template lacks so far. No Runtime has an observedGeneration."""
-    if engine not in (JINDO, JUICEFS, CACHE):
-        return
-    part = dig(runtime, "spec", role, default={})
-    pod = dig(workload, "spec", "template", "spec", default={})
-    container = dig(pod, "containers", 0, default={})
-    if "resources" in container and not _has_resources(container["resources"], part):
-        yield "resources"
-    version = dig(runtime, "spec", "juicefsVersion") or part.get("runtimeVersion") or {}
-    image, tag, running = version.get("image"), version.get("imageTag"), container.get("image", "")
-    if engine is CACHE and not (image and tag):
-        return
-    if (image and not running.startswith(image)) or (tag and not running.endswith(f":{tag}")):
-        yield "image"
-    if engine is JUICEFS:
-        values = {item["name"]: item.get("value", "") for item in container.get("env", ())}
-        if any(values.get(item["name"]) != item.get("value", "") for item in part.get("env", ())):
-            yield "env"
-        if not part.get("nodeSelector", {}).items() <= pod.get("nodeSelector", {}).items():
-            yield "nodeSelector"
-
-
-def _has_resources(given: Manifest, part: Manifest) -> bool:
-    grows = dig(part, "tieredStore", "levels")  # Cache adds a tier's size to the memory.
-    return all(
-        parse_quantity(dig(given, section, name)) == parse_quantity(amount)
-        for section in ("requests", "limits")
-        for name, amount in dig(part, "resources", section, default={}).items()
-        if not (grows and name == "memory")
-    )

@@ -1,16 +1,27 @@
-"""Which edits Fluid would store and ignore: it reads most of a Runtime's spec only once."""
+"""What becomes of an edit. Fluid reads most of a Runtime's spec only once, and would store and ignore it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import Finding, Manifest
+from ...model import WARNING, Finding, Manifest
 from ...values import dig
 from ...world import World
 from ..rules.fields import mapping
 from .checks import mount_path
-from .engines import ALLUXIO, DATASET, GOOSEFS, THIN, Engine, bound_engine, engine_of, namesake, runtime_of
+from .engines import (
+    ALLUXIO,
+    DATASET,
+    GOOSEFS,
+    REFERENCE_SCHEME,
+    THIN,
+    Engine,
+    bound_engine,
+    engine_of,
+    namesake,
+    runtime_of,
+)
 from .rewriting import TEXT_MAPS
 from .stalls import has_finalizer, spec_causes
 
@@ -20,10 +31,17 @@ _NATIVE_SCHEMES = ("pvc://", "local://")
 
 
 def frozen_in_runtime(before: Manifest, after: Manifest, engine: Engine, world: World) -> Iterator[Finding]:
-    live = tuple(f"spec.{field}." for field in engine.live)
-    ignored = [path for path in _edited(before["spec"], after["spec"], "spec") if not f"{path}.".startswith(live)]
+    ignored = [path for path in _edited(before["spec"], after["spec"], "spec") if not _is_live(path, engine)]
     if ignored and not _is_unread(namesake(engine.api, before, world), engine, world):
         yield from (_ignored(path, engine) for path in ignored)
+
+
+def unseen_in_runtime(before: Manifest, after: Manifest, engine: Engine) -> Iterator[Finding]:
+    """Options reach the pods through a ConfigMap, which may hold credentials and is not ours to read."""
+    for path in _edited(before.get("spec"), after.get("spec"), "spec") if _is_taken_up(before) else ():
+        if path.endswith(".options") and _is_live(path, engine):
+            message = "Fluid does not say when its pods have this edit"
+            yield Finding(path, message, "a wait proves that they are ready, not that they use it", WARNING)
 
 
 def frozen_in_dataset(before: Manifest, after: Manifest, world: World) -> Iterator[Finding]:
@@ -33,6 +51,10 @@ def frozen_in_dataset(before: Manifest, after: Manifest, world: World) -> Iterat
     for path in edited:
         if engine and not (path == "spec.mounts" and _follows_mounts(engine, old.get("mounts"), new.get("mounts"))):
             yield _ignored(path, engine)
+
+
+def _is_live(path: str, engine: Engine) -> bool:
+    return f"{path}.".startswith(tuple(f"spec.{field}." for field in engine.live))
 
 
 def _ignored(path: str, engine: Engine) -> Finding:
@@ -74,7 +96,7 @@ def _serving_engine(dataset: Manifest | None, world: World) -> Engine | None:
 def _follows_mounts(engine: Engine, before: Any, after: Any) -> bool:
     old, new = ({mount_path(mapping(mount)): mapping(mount) for mount in side or ()} for side in (before, after))
     touched = [mounts[path] for mounts in (old, new) for path in mounts if old.get(path) != new.get(path)]
-    if any(str(mount.get("mountPoint")).startswith((*_NATIVE_SCHEMES, "dataset://")) for mount in touched):
+    if any(str(mount.get("mountPoint")).startswith((*_NATIVE_SCHEMES, REFERENCE_SCHEME)) for mount in touched):
         return False
     if engine in (ALLUXIO, GOOSEFS):  # They compare mounts by path alone.
         return all(old[path] == new[path] for path in old.keys() & new.keys())

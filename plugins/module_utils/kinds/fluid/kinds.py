@@ -75,6 +75,8 @@ class Runtime(PairedKind):
             yield from checks.check_creation(after, self.engine)
             with suppress(Unreadable):
                 yield from self._guard_name(after, world)
+        elif before and after:
+            yield from edits.unseen_in_runtime(before, after, self.engine)
 
     def advise(self, obj: Manifest, world: World) -> Iterator[Finding]:
         if obj.get("status"):

@@ -32,8 +32,14 @@ def _workload(runtime, engine, dataset, role):
         "image": _image(runtime, engine, role),
         "resources": part.get("resources"),
         "env": part.get("env") if isinstance(part.get("env"), list) else None,
+        "volumeMounts": part.get("volumeMounts"),
     }
-    pod = {"containers": [without_empty(container)], "nodeSelector": part.get("nodeSelector")}
+    mounted = {mount["name"] for mount in part.get("volumeMounts", ())}
+    pod = {
+        "containers": [without_empty(container)],
+        "nodeSelector": part.get("nodeSelector"),
+        "volumes": [volume for volume in runtime["spec"].get("volumes", ()) if volume["name"] in mounted],
+    }
     spec = {"selector": {"matchLabels": selector}}
     if kind == "DaemonSet":
         pod["nodeSelector"] = {fuse_label(dataset): "true"}
@@ -44,8 +50,14 @@ def _workload(runtime, engine, dataset, role):
     metadata = {"name": name, "namespace": namespace, "labels": labels}
     if engine.type != "goosefs":
         metadata["ownerReferences"] = [{**owner_reference(runtime), "blockOwnerDeletion": engine.type == "cache"}]
-    template = {"metadata": {"labels": labels}, "spec": without_empty(pod)}
+    template = {"metadata": _pod_metadata(runtime["spec"], part, labels), "spec": without_empty(pod)}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": {**spec, "template": template}}
+
+
+def _pod_metadata(spec, part, labels):
+    shared, own = spec.get("podMetadata", {}), part.get("podMetadata", {})
+    merged = {key: {**shared.get(key, {}), **own.get(key, {})} for key in ("labels", "annotations")}
+    return without_empty({**merged, "labels": {**merged["labels"], **labels}})
 
 
 def _labels(runtime, engine, dataset, role, name):
