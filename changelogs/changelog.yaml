@@ -84,10 +84,6 @@ releases:
         - description: Rewrite a WorkerPool manifest for another API generation
           name: convert_workerpool
           namespace: null
-        - description: Work out the tasks of gpu\_host from its variables and the
-            host's facts
-          name: gpu_host_plan
-          namespace: null
         - description: Work out a host role's tasks from its variables and the host's
             facts
           name: host_plan

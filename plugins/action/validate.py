@@ -7,6 +7,7 @@ from ..module_utils.entry import Task
 from ..module_utils.errors import Failure
 from ..module_utils.model import Params, Result
 from ..module_utils.options import MANIFESTS, OPTION_LISTS
+from ..module_utils.output import write_whole
 from ..module_utils.tasks.ensure import warn_of
 from ..module_utils.text import sentence
 from ..modules.validate import MODULE
@@ -16,7 +17,6 @@ from ..plugin_utils.sources import new_reader, read_documents
 from ..plugin_utils.validation.batch import INSTALL_IT, NO_JSONSCHEMA
 
 try:
-    from ..plugin_utils.validation.report import write_whole
     from ..plugin_utils.validation.whole import validate
 
     HAS_JSONSCHEMA = True
@@ -50,7 +50,7 @@ class ActionModule(ClusterAction):
             result["warnings"] = warnings
         if params["junit"] and not self._task.check_mode:
             try:
-                write_whole(params["junit"], report.junit())
+                write_whole(params["junit"], report.junit(), "the JUnit report")
             except Failure as failure:
                 raise Failure(failure.reason, failure.msg, findings=result["findings"]) from None
         return result

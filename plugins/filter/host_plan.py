@@ -7,7 +7,8 @@ name: host_plan
 short_description: Work out a host role's tasks from its variables and the host's facts
 version_added: 0.1.0
 description:
-  - Internal to the roles C(gvisor_host) and C(microvm_host). Its input and result may change in any release.
+  - Internal to the roles C(gvisor_host), C(microvm_host) and C(gpu_host).
+  - Its input and result may change in any release.
 author:
   - The warmpool.k8s maintainers (@warmpool)
 positional: kind, facts
@@ -19,7 +20,7 @@ options:
   kind:
     description: The role.
     type: str
-    choices: [gvisor, microvm]
+    choices: [gvisor, microvm, gpu]
     required: true
   facts:
     description: The fact C(warmpool_host).
@@ -40,12 +41,12 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils.host_plans import gvisor, microvm
+from ..plugin_utils.host_plans import gpu, gvisor, microvm
 from ..plugin_utils.host_plans.shared import Facts, Settings
 
 
 def host_plan(settings: Settings, kind: str, facts: Facts) -> dict[str, Any]:
-    return {"gvisor": gvisor.plan, "microvm": microvm.plan}[kind](settings, facts)
+    return {"gvisor": gvisor.plan, "microvm": microvm.plan, "gpu": gpu.plan}[kind](settings, facts)
 
 
 class FilterModule:

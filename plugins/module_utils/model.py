@@ -14,6 +14,11 @@ Params = Mapping[str, Any]
 ArgSpec = dict[str, dict[str, Any]]
 
 MASK = "********"
+#: The annotation in which kubectl keeps a full copy of an earlier manifest, credentials included.
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+#: Fields of metadata that only a stored object has, and those that it gets when it is deleted.
+STORAGE_FIELDS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
+SET_BY_SERVER = (*STORAGE_FIELDS, "deletionTimestamp", "deletionGracePeriodSeconds")
 ERROR, WARNING = "error", "warning"
 READY, PENDING, FAILED, UNKNOWN = "ready", "pending", "failed", "unknown"
 

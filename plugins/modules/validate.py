@@ -137,7 +137,7 @@ summary:
   returned: unless the options or the connection failed
   type: str
 failure:
-  description: Its C(reason) is V(Invalid), or one for the connection.
+  description: Its C(reason) is V(Invalid), V(Unwritable) for the JUnit report, or one for the connection.
   returned: on failure
   type: dict
 """

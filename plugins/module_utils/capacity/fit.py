@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..kinds.rules.resources import GPU
 from ..kinds.substrate import pool_spec as spec
 from ..kinds.substrate.scheduling import meets_affinity, tolerates, unmet_selector, untolerated
 from ..model import Manifest
@@ -17,7 +18,7 @@ from .amounts import PODS, Amounts, add, new_footprint, shown
 from .fleet import Host, PoolKey
 
 _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
-_SHORTAGES = {"cpu": "CPU", "memory": "Memory", PODS: "Pods", spec.GPU: "GPU", spec.KVM: "KVM"}
+_SHORTAGES = {"cpu": "CPU", "memory": "Memory", PODS: "Pods", GPU: "GPU", spec.KVM: "KVM"}
 
 
 class Obstacle(NamedTuple):

@@ -6,22 +6,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..model import Manifest
+from ..model import LAST_APPLIED, SET_BY_SERVER, Manifest
 from ..values import pick
 from .client import FIELD_MANAGER
 
-#: A full copy of an earlier manifest, credentials included, that kubectl keeps for itself.
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_SET_BY_SERVER = (
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "managedFields",
-    "selfLink",
-)
 #: Ties that an object has to one cluster. With a stale owner, a new object would be collected at once.
 _SET_BY_CONTROLLERS = ("ownerReferences", "finalizers")
 _MERGING_MAPS: Manifest = {"f:metadata": {"f:labels": {".": {}}, "f:annotations": {".": {}}}}
@@ -29,7 +17,7 @@ _MERGING_MAPS: Manifest = {"f:metadata": {"f:labels": {".": {}}, "f:annotations"
 
 def content(obj: Manifest) -> Manifest:
     """What a user can mean by an object: no status, and no bookkeeping."""
-    metadata = {key: value for key, value in presentable(obj)["metadata"].items() if key not in _SET_BY_SERVER}
+    metadata = {key: value for key, value in presentable(obj)["metadata"].items() if key not in SET_BY_SERVER}
     metadata = {key: value for key, value in metadata.items() if value not in ({}, [], None)}
     return {**{key: value for key, value in obj.items() if key != "status"}, "metadata": metadata}
 

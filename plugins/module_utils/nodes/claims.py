@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Optional
 
 from ..kinds.rules.names import LABEL_VALUE, QUALIFIED_NAME
+from ..kinds.rules.tolerations import EFFECTS
 from ..model import Finding, Manifest, Params
 from ..text import did_you_mean
 from ..values import as_text
@@ -15,7 +16,6 @@ from ..values import as_text
 Wishes = dict[str, Optional[str]]
 
 DEFAULT_OWNER = "default"
-EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 #: It ends an annotation's key, after "owner.".
 _OWNER = LABEL_VALUE._replace(noun="name for an owner", longest=57)
 _DRIVERS_LABEL = "resource.nvidia.com/computeDomain"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..kinds.substrate.pool_spec import CLASS_KEY
-from ..model import Manifest
+from ..model import LAST_APPLIED, Manifest
 from ..values import condition, dig
 from .labels import CAPABILITIES, CPU_MODEL, PREFIX
 from .ownership import MARK_PREFIX
@@ -14,7 +14,7 @@ from .ownership import MARK_PREFIX
 #: The groups that are named after a label's value.
 _BY_VALUE = {CPU_MODEL: "cpu", f"{PREFIX}gpu.product": "gpu", f"{PREFIX}gpu.clique": "clique", CLASS_KEY: "class"}
 _FLAGS = {PREFIX + name for name in (*CAPABILITIES, "gpu")}
-_BOOKKEEPING = (MARK_PREFIX, "kubectl.kubernetes.io/last-applied-configuration")
+_BOOKKEEPING = (MARK_PREFIX, LAST_APPLIED)
 #: A kubelet may report any text as an address, and ansible_host ends up on ssh's command line.
 _ADDRESS = re.compile(r"[A-Za-z0-9:][A-Za-z0-9_.:-]*")
 

@@ -14,6 +14,7 @@ from ..kinds.fluid.kinds import DATASET_KIND, RUNTIME_KINDS
 from ..kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
 from ..kinds.nvidia.members import cliques_of, daemons_of, members_of
 from ..kinds.registry import kind_for
+from ..kinds.rules.resources import GPU
 from ..kinds.substrate import pool, pool_spec
 from ..kinds.substrate.workers import workers
 from ..model import Goal, Manifest, Ref
@@ -53,7 +54,7 @@ def detail(section: str, obj: Manifest, world: World) -> str:
 
 def _pool(obj: Manifest, world: World) -> Iterator[str]:
     yield pool_spec.sandbox_class(obj)
-    if gpus := parse_quantity(dig(obj, "spec", "template", "resources", "limits", pool_spec.GPU)):
+    if gpus := parse_quantity(dig(obj, "spec", "template", "resources", "limits", GPU)):
         yield f"{counted(int(gpus), 'GPU')} each"
     yield pool_spec.image(obj).partition("@")[0].rpartition("/")[2]
 
@@ -111,7 +112,7 @@ def node_of(obj: Manifest, world: World, placed: Counter[str]) -> Node:
     """`placed` counts the workers on each node."""
     ref = Ref.of(obj)
     labels, resources = dig(obj, "metadata", "labels", default={}), dig(obj, "status", "allocatable", default={})
-    gpus = int(parse_quantity(resources.get(pool_spec.GPU)) or 0) or labels.get(f"{PREFIX}gpu.count")
+    gpus = int(parse_quantity(resources.get(GPU)) or 0) or labels.get(f"{PREFIX}gpu.count")
     declared = {
         "gvisor": labels.get(pool_spec.CLASS_KEY) == pool_spec.GVISOR,
         "microvm": labels.get(pool_spec.CLASS_KEY) == pool_spec.MICROVM,
@@ -123,7 +124,7 @@ def node_of(obj: Manifest, world: World, placed: Counter[str]) -> Node:
         for name in CAPABILITIES
         if labels.get(PREFIX + name) == "true" or declared.get(name)
     }
-    product = labels.get(f"{PREFIX}gpu.product") or labels.get(f"{pool_spec.GPU}.product")
+    product = labels.get(f"{PREFIX}gpu.product") or labels.get(f"{GPU}.product")
     return Node(
         Row("nodes", ref, kind_for(NODE).judge(obj, world, Goal())),
         capabilities,

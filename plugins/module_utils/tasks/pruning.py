@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +14,7 @@ from ..entry import Task
 from ..errors import Failure
 from ..kinds.builtin import CRD, NAMESPACE
 from ..kinds.registry import KINDS, kind_for
+from ..kinds.rules.names import LABEL_VALUE
 from ..model import Manifest, Ref
 from ..schema import Served
 from ..text import listed
@@ -32,7 +32,7 @@ _LABEL_FIELDS = ("fieldsV1", "f:metadata", "f:labels")
 
 def join_set(task: Task, intents: Sequence[Intent]) -> list[Intent]:
     name = task.params["set"]
-    if not re.fullmatch(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?", name):
+    if not (name and LABEL_VALUE.accepts(name)):
         raise Failure("Invalid", f'The set\'s name "{name}" must be a label value: up to 63 letters, digits and -_.')
     return [_labelled(intent, {SET_LABEL: name}) for intent in intents]
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from ..cluster.api_errors import ApiError
@@ -20,6 +17,7 @@ from ..kinds.nvidia.domain import CLIQUE_KIND
 from ..kinds.rules.names import DNS_LABEL
 from ..kinds.substrate import pool
 from ..model import Goal, Manifest, Ref, Result
+from ..output import write_whole
 from ..report import survey
 from ..report.artifacts import artifacts
 from ..report.fleet import FORBIDDEN, NOT_INSTALLED, SECTIONS, Fleet, Row, Source
@@ -55,7 +53,7 @@ def run(task: Task) -> Result:
         raise Failure("Invalid", f"The label selector is not valid: {sentence(error.said)} {example}") from None
     result: Result = {"report": artifacts(fleet), "table": table(fleet, params["rows"])}
     if params["html"] and not task.check_mode:
-        result["html"] = _store(Path(params["html"]), page(fleet, params["title"]))
+        result["html"] = write_whole(params["html"], page(fleet, params["title"]).encode(errors="replace"), "the page")
     return result
 
 
@@ -135,22 +133,3 @@ def _row(member: _Member, goal: Goal, task: Task, world: World) -> Row:
     with suppress(Unreadable):
         warnings.extend(map(str, kind.advise(obj, world)))
     return Row(section, ref, readiness, survey.detail(section, obj, world), tuple(warnings))
-
-
-def _store(path: Path, content: str) -> str:
-    """In one step, since a web server may be serving the last page."""
-    path = Path(os.path.realpath(path))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".warmpool-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.write_text(content, encoding="utf-8", errors="replace")
-            if path.is_file():
-                draft.chmod(path.stat().st_mode)
-            elif path.exists():
-                raise OSError(0, "it is not a plain file")
-            draft.replace(path)
-    except OSError as error:
-        reason = sentence(f"the page cannot be written to {path}: {str(error.strerror).lower()}")
-        raise Failure("Unwritable", f"{reason} Give the path of a file in a folder that you may write to.") from None
-    return str(path)

@@ -9,7 +9,7 @@ from ..cluster.api_errors import ApiError
 from ..documents import pack
 from ..entry import Task
 from ..errors import Failure
-from ..kinds.fluid.engines import ENGINES, GROUP, Engine
+from ..kinds.fluid.engines import DATASET, engine_serving
 from ..kinds.registry import RECIPES
 from ..kinds.substrate.apis import SANDBOX_CONFIG, WORKER_POOL
 from ..model import Api, Finding, Manifest, Ref, Result
@@ -21,11 +21,6 @@ from .namespaces import missing_namespaces
 from .planning import batch_plan
 
 NOT_INSTALLED = "NotInstalled"
-_FLUID_TARGETS = {"ThinRuntime": ["ThinRuntimeProfile"], "CacheRuntime": ["CacheRuntimeClass"]}
-
-
-def engine_serving(group: str, kind: str) -> Engine | None:
-    return next((engine for engine in ENGINES.values() if (GROUP, engine.kind) == (group, kind)), None)
 
 
 def run(task: Task) -> Result:
@@ -110,7 +105,8 @@ class _Survey:
         wanted: set[tuple[Api, str | None]] = set()
         for api, namespace in self._places:
             kinds = [SANDBOX_CONFIG.kind] if api.resource == WORKER_POOL.resource else []
-            kinds += ["Dataset", *_FLUID_TARGETS.get(api.kind, ())] if engine_serving(api.group, api.kind) else []
+            if engine := engine_serving(api.group, api.kind):
+                kinds += [DATASET.kind, engine.template.api.kind] if engine.template else [DATASET.kind]
             found = (self._catalog.discovery.find(api.group, kind, [api.version]) for kind in kinds)
             wanted |= {(target, namespace if target.namespaced else None) for target in found if target}
         try:

@@ -75,9 +75,8 @@ def _next_step(value: Any, rest: str) -> tuple[str | int | None, str]:
         return (int(digits), tail) if fits else (None, rest)
     if isinstance(value, dict):
         bracketed = rest[0] == "["
+        closers = ("]",) if bracketed else ("", ".", "[")
         for end in range(len(rest), 0, -1):
-            if (rest[end : end + 1] == "]" if bracketed else rest[end : end + 1] in ("", ".", "[")) and rest[
-                1:end
-            ] in value:
+            if rest[end : end + 1] in closers and rest[1:end] in value:
                 return rest[1:end], rest[end + bracketed :]
     return None, rest

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils.documents import Origin
 from ...module_utils.kinds.rules.fields import mapping, shown
-from ...module_utils.model import Finding, Manifest, Ref
+from ...module_utils.model import LAST_APPLIED, SET_BY_SERVER, STORAGE_FIELDS, Finding, Manifest, Ref
 from ...module_utils.text import did_you_mean
 from . import files
 from .collector import paused_collector
@@ -25,9 +25,6 @@ from .yaml_text import parse_yaml
 _VAULT_HEADER = "$ANSIBLE_VAULT;"
 _LOOKS_LIKE_JSON = re.compile(r"\s*[{\[/]")  # A slash starts the comment that JSON must not have.
 _IDENTITY = {"apiVersion": re.compile(r"([-.a-z0-9]+/)?[-a-z0-9]+"), "kind": re.compile(r"[A-Za-z][-A-Za-z0-9]*")}
-_EXPORT_SIGNS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
-_SERVER_SIDE = (*_EXPORT_SIGNS, "deletionTimestamp", "deletionGracePeriodSeconds")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def _no_vault(ciphertext: str) -> bytes:
@@ -189,11 +186,11 @@ def _not_a_manifest(value: Any, file: str | None) -> list[Finding]:
 def _without_server_fields(manifest: Manifest) -> Manifest:
     """An exported object as its author wrote it. A server refuses the rest, or would tie it to the old object."""
     metadata = mapping(manifest.get("metadata"))
-    if any(field in metadata for field in _EXPORT_SIGNS):
+    if any(field in metadata for field in STORAGE_FIELDS):
         manifest.pop("status", None)
-        for field in _SERVER_SIDE:
+        for field in SET_BY_SERVER:
             metadata.pop(field, None)
-    if mapping(metadata.get("annotations")).pop(_LAST_APPLIED, None) is not None and not metadata["annotations"]:
+    if mapping(metadata.get("annotations")).pop(LAST_APPLIED, None) is not None and not metadata["annotations"]:
         del metadata["annotations"]
     return manifest
 

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...module_utils.kinds.fluid.checks import check_pair
+from ...module_utils.kinds.fluid.engines import ENGINES, Engine, engine_serving
 from ...module_utils.kinds.fluid.engines import GROUP as FLUID_GROUP
-from ...module_utils.kinds.fluid.engines import Engine
 from ...module_utils.kinds.rules.fields import child, mapping, path_of
 from ...module_utils.kinds.substrate import configs, pool_spec
 from ...module_utils.kinds.substrate.apis import SANDBOX_CONFIG, WORKER_POOL
 from ...module_utils.model import ERROR, WARNING, Finding, Manifest, Ref
-from ...module_utils.tasks.validate import engine_serving
 from ...module_utils.text import did_you_mean
 from ...module_utils.values import dig
 from ..loading.document import Document, Steps
@@ -20,8 +19,7 @@ from ..loading.document import Document, Steps
 #: Fields that name a cluster-wide object of their own group, and that object's kind.
 _REFERENCES: dict[str, tuple[str, list[Steps]]] = {
     WORKER_POOL.kind: (SANDBOX_CONFIG.kind, [("sandboxConfigName",), ("sandboxClasses", 0, "configRef", "name")]),
-    "ThinRuntime": ("ThinRuntimeProfile", [("profileName",)]),
-    "CacheRuntime": ("CacheRuntimeClass", [("runtimeClassName",)]),
+    **{it.kind: (it.template.api.kind, [(it.template.field,)]) for it in ENGINES.values() if it.template},
 }
 #: Guesses cost time in the number of names, for each name that is missing.
 _MOST_NAMES_TO_GUESS_FROM = 200

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
-import tempfile
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -117,20 +114,3 @@ def _line(finding: Finding) -> str:
 def _printable(text: str) -> str:
     """On one line, and with nothing that XML forbids or a terminal would act on."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
-
-
-def write_whole(path: str, content: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    target = Path(path).resolve()
-    try:
-        if target.exists() and not target.is_file():
-            raise Failure(
-                "Invalid", f"The JUnit report cannot be written: {path} is not a file. Give junit a file's path."
-            )
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".junit-") as folder:
-            Path(folder, target.name).write_bytes(content)
-            os.replace(Path(folder, target.name), target)
-    except OSError as error:
-        message = f"The JUnit report cannot be written to {path}: {error.strerror}. Give junit another path."
-        raise Failure("Invalid", message) from None

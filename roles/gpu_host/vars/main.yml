@@ -24,7 +24,7 @@ __gpu_host_settings:
   distribution: "{{ ansible_facts.distribution }}"
   distribution_version: "{{ ansible_facts.distribution_version }}"
   sets: "{{ __gpu_host_packages.sets }}"
-__gpu_host_plan: "{{ __gpu_host_settings | warmpool.k8s.gpu_host_plan(ansible_facts.warmpool_host) }}"
+__gpu_host_plan: "{{ __gpu_host_settings | warmpool.k8s.host_plan('gpu', ansible_facts.warmpool_host) }}"
 __gpu_host_gpu: "{{ ansible_facts.warmpool_host.gpu }}"
 __gpu_host_containerd: "{{ ansible_facts.warmpool_host.containerd }}"
 __gpu_host_manager: "{{ 'dnf' if ansible_facts.os_family == 'RedHat' else 'apt' }}"

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 from ansible_collections.warmpool.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.warmpool.k8s.plugins.module_utils.output import write_whole
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading.reader import Reader
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.batch import check_batch
-from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.report import write_whole
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.whole import validate
 from ansible_collections.warmpool.k8s.tests.support.validating import (
     IMAGE,
@@ -136,10 +136,10 @@ def test_junit_holds_any_text(tmp_path, strict, failures):
 
 
 def test_a_report_that_cannot_be_written_says_so(tmp_path):
-    write_whole(str(tmp_path / "new/report.xml"), b"one")
+    write_whole(str(tmp_path / "new/report.xml"), b"one", "the report")
     for path in ("new", "new/report.xml/below"):
         with pytest.raises(Failure, match="cannot be written"):
-            write_whole(str(tmp_path / path), b"two")
+            write_whole(str(tmp_path / path), b"two", "the report")
     assert [(file.name, file.read_text()) for file in (tmp_path / "new").iterdir()] == [("report.xml", "one")]
 
 

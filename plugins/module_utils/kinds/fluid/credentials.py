@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from ...model import MASK, WARNING, Finding, Manifest
+from ...model import LAST_APPLIED, MASK, WARNING, Finding, Manifest
 from ...redact import Redactor, masked_address, without_url_secrets
 from ...values import dig
 from ..rules.fields import child, mapping
@@ -18,7 +18,6 @@ _FREE_FORM = frozenset(
 ) | {"httpHeaders", "volumeAttributes"}
 #: Mappings in which one of the words above is only a key that the user chose.
 _LABELS = ("labels", "annotations", "nodeSelector", "matchLabels")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 _SECRET_WORD = r"secret|passw|token|credential|metaurl|(?:access|account|api|private)[-_.]?key"
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|^[as]k$", re.IGNORECASE)
@@ -27,8 +26,8 @@ _ASSIGNMENT = re.compile(rf"""((?:{_SECRET_WORD})[\w.-]{{0,80}}=)("[^"]*"|'[^']*
 
 def mask(manifest: Manifest) -> Manifest:
     masked = {key: value if key == "metadata" else _masked(value, key) for key, value in manifest.items()}
-    if dig(manifest, "metadata", "annotations", _LAST_APPLIED):
-        annotations = {**manifest["metadata"]["annotations"], _LAST_APPLIED: MASK}
+    if dig(manifest, "metadata", "annotations", LAST_APPLIED):
+        annotations = {**manifest["metadata"]["annotations"], LAST_APPLIED: MASK}
         masked["metadata"] = {**manifest["metadata"], "annotations": annotations}
     conditions = dig(masked, "status", "conditions")
     if manifest.get("kind") == "Dataset" and isinstance(conditions, list):

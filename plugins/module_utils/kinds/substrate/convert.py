@@ -9,6 +9,7 @@ from ...errors import Failure
 from ...model import Manifest
 from ...text import did_you_mean
 from ...values import clone, dig, put
+from ..rules.resources import GPU
 from . import pool_spec as spec
 from .apis import ALPHA, WORKER_POOL
 
@@ -78,8 +79,8 @@ def _carry_class(pool: Manifest, fields: Manifest, target: Generation) -> Iterat
 
 
 def _notes(pool: Manifest, target: Generation) -> Iterator[str]:
-    if dig(pool, "spec", "template", "resources", "limits", spec.GPU) and not target.passes_gpus:
-        yield f"{spec.GPU}: this generation has no GPU passthrough, so workers hold a GPU that no actor can use"
+    if dig(pool, "spec", "template", "resources", "limits", GPU) and not target.passes_gpus:
+        yield f"{GPU}: this generation has no GPU passthrough, so workers hold a GPU that no actor can use"
     if spec.has_ateom_image(pool) != (target.image == "ateomImage"):
         yield f"spec.{target.image}: the image is kept; change it to the worker of the release that you move to"
         if spec.sandbox_class(pool) == spec.MICROVM:

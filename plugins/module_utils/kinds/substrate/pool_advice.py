@@ -14,6 +14,7 @@ from ...values import dig
 from ...world import Unreadable, World
 from ..builtin import DAEMON_SET, POD
 from ..pods import is_ready
+from ..rules.resources import GPU
 from . import pool_spec as spec
 from .apis import ALPHA, SANDBOX_CONFIG, WORKER_POOL
 from .configs import config_problem
@@ -36,9 +37,9 @@ def _schema(pool: Manifest, world: World) -> Manifest | None:
 
 def _gpu(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
     """Passthrough came and went with the CRD's rules about GPUs. The manifest alone shows if it has gone."""
-    if spec.has_ateom_image(pool) and parse_quantity(dig(pool, "spec", "template", "resources", "limits", spec.GPU)):
+    if spec.has_ateom_image(pool) and parse_quantity(dig(pool, "spec", "template", "resources", "limits", GPU)):
         schema = _schema(pool, world)
-        if schema and spec.GPU not in json.dumps(dig(schema, "properties", "spec", "x-kubernetes-validations")):
+        if schema and GPU not in json.dumps(dig(schema, "properties", "spec", "x-kubernetes-validations")):
             message = "this release of Substrate has no GPU passthrough, so workers hold GPUs that no actor can use"
             yield "spec.template.resources.limits", message, "set gpus: 0, and place the pool by node_selector"
 

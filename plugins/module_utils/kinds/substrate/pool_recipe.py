@@ -11,6 +11,7 @@ from ...quantity import parse_quantity
 from ...schema import Served
 from ...values import as_integer, as_quantity, as_text, clone, dig, put
 from ..base import Kind, Recipe
+from ..rules.resources import GPU
 from . import pool_spec as spec
 from .pool import KIND
 from .shape import Shape
@@ -124,8 +125,8 @@ def _edit_class(draft: Manifest, given: Params, shape: Shape) -> Iterator[Findin
 def _edit_gpus(draft: Manifest, given: Params, shape: Shape) -> Iterator[Finding]:
     gpus = given["gpus"]
     for side in ("limits", "requests"):
-        path = (*_RESOURCES, side, spec.GPU)
-        stated = dig(given.get("resources"), side, spec.GPU)
+        path = (*_RESOURCES, side, GPU)
+        stated = dig(given.get("resources"), side, GPU)
         if stated is not None and parse_quantity(stated) != gpus:
             yield Finding("gpus", f"is {gpus}, and resources.{side} says {stated}", "give it in one place only")
         elif side == "limits" or dig(draft, *path) is not None:

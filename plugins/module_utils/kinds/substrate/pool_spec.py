@@ -13,7 +13,6 @@ from ...values import dig, pick
 POOL_LABEL = "ate.dev/worker-pool"
 CLASS_KEY = "ate.dev/sandboxClass"
 KVM = "ate.dev/kvm"
-GPU = "nvidia.com/gpu"
 GVISOR, MICROVM = "gvisor", "microvm"
 
 

@@ -15,9 +15,9 @@ from ..rules.metadata import check_annotations, check_labels
 from ..rules.names import LABEL_VALUE, SUBDOMAIN, check_reference
 from ..rules.resources import GPU, check_resources
 from ..rules.tolerations import check_tolerations
+from .pool_spec import CLASS_KEY
 
 _TEMPLATE = "spec.template"
-_CLASS_LABEL = "ate.dev/sandboxClass"
 _ARCHITECTURES = {"x86_64": "amd64", "x64": "amd64", "aarch64": "arm64"}
 _MICROVM_ASSETS = ("cloud-hypervisor", "virtiofsd", "kata-kernel", "kata-image")
 
@@ -76,10 +76,10 @@ def _check_gpu(spec: Manifest) -> Iterator[Finding]:
 
 
 def _check_class_selector(spec: Manifest) -> Iterator[Finding]:
-    selected = dig(spec, "template", "nodeSelector", _CLASS_LABEL, default="microvm")
+    selected = dig(spec, "template", "nodeSelector", CLASS_KEY, default="microvm")
     if "ateomImage" in spec and spec.get("sandboxClass") == "microvm" and selected != "microvm":
         message = f'the controller replaces {shown(selected)} with "microvm"'
-        yield Finding(child(f"{_TEMPLATE}.nodeSelector", _CLASS_LABEL), message, "remove this key", WARNING)
+        yield Finding(child(f"{_TEMPLATE}.nodeSelector", CLASS_KEY), message, "remove this key", WARNING)
 
 
 def check_sandbox_config(manifest: Manifest) -> Iterator[Finding]:
