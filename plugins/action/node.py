@@ -6,3 +6,4 @@ from ..plugin_utils.action import ClusterAction
 
 class ActionModule(ClusterAction):
     module = MODULE
+    bulky = ("nodes",)

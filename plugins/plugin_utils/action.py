@@ -25,6 +25,9 @@ class ClusterAction(ActionBase):
     """
 
     module: ClassVar[ClusterModule]
+    #: Long options that hold no secret. A worker sends its task's options back to the controller, and the source
+    #: position that ansible-core 2.19 puts on every value costs more than the task's work. These go back without it.
+    bulky: ClassVar[tuple[str, ...]] = ()
 
     _supports_check_mode = True
     _supports_async = True
@@ -33,7 +36,9 @@ class ClusterAction(ActionBase):
         self._task_vars = task_vars or {}
         super().run(tmp, task_vars)
         try:
-            return self.perform(self.module.parse(json.loads(json.dumps(self._task.args, default=_plain))))
+            args = json.loads(json.dumps(self._task.args, default=_plain))
+            self._task.args = {**self._task.args, **{name: args[name] for name in self.bulky if name in args}}
+            return self.perform(self.module.parse(args))
         except Failure as failure:
             return failure.as_result()
         finally:

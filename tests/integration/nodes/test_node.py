@@ -30,6 +30,16 @@ def test_lifecycle(play, path, new_node, labels, taints, lab):
     }
 
 
+def test_each_item_and_each_retry_gets_its_own_nodes(play, new_node, labels):
+    names = [new_node(), new_node()]
+    task = {"warmpool.k8s.node": {"nodes": [{"name": "{{ item }}", "labels": {"a": "b"}}]}, "loop": names}
+    played = play([{**task, "register": "tried", "until": "tried is not changed", "retries": 2, "delay": 0}])
+
+    last_tries = [(item["attempts"], [row["name"] for row in item["nodes"]]) for item in played[0]["results"]]
+    assert last_tries == [(2, [name]) for name in names]
+    assert [labels(name) for name in names] == [{"a": "b"}] * 2
+
+
 def test_absent_leaves_no_trace(run, lab, new_node):
     name = new_node(labels={"theirs": "x"}, taints=[THEIRS])
     before = lab.api.get("v1", "Node", name)
