@@ -15,6 +15,8 @@ from .live import Answer, LiveWorld
 
 #: The longest rest between two rounds of judging. It bounds the delay that batching events adds.
 LONGEST_REST = 0.1
+#: Below that, a rest lasts this many times its round, so that a busy cluster does not keep a core judging.
+REST_FACTOR = 20
 
 Member = tuple[Ref, "Manifest | None"]
 
@@ -132,7 +134,7 @@ def wait(
                     return outcome
                 timers = [timer for row in board.rows for timer in row.timers() if timer > now]
                 wake = min(deadline, report(board.rows, now), *timers)
-                time.sleep(min(LONGEST_REST, 3 * (time.monotonic() - started)))
+                time.sleep(min(LONGEST_REST, REST_FACTOR * (time.monotonic() - started)))
                 touched = world.advance(wake - time.monotonic())
         except Failure as failure:
             return Outcome(board.rows, failure.reason, failure)
