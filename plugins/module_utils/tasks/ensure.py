@@ -106,8 +106,9 @@ def _observe(task: Task, steps: Sequence[Step], glance: bool) -> None:
         return
     targets = [target_of(step, task, "absent" if step.intent.absent else "ready") for step in steps]
     share_minimums(targets)
-    for step, target in () if waits else zip(steps, targets):
-        target.known = step.after
+    if not waits:
+        for step, target in zip(steps, targets):
+            target.known = step.after
     try:
         _take(steps, wait_for(task, targets) if waits else look(task.client, targets))
     except WaitFailed as failure:

@@ -38,7 +38,9 @@ def frozen_in_runtime(before: Manifest, after: Manifest, engine: Engine, world: 
 
 def unseen_in_runtime(before: Manifest, after: Manifest, engine: Engine) -> Iterator[Finding]:
     """Options reach the pods through a ConfigMap, which may hold credentials and is not ours to read."""
-    for path in _edited(before.get("spec"), after.get("spec"), "spec") if _is_taken_up(before) else ():
+    if not _is_taken_up(before):
+        return
+    for path in _edited(before.get("spec"), after.get("spec"), "spec"):
         if path.endswith(".options") and _is_live(path, engine):
             message = "Fluid does not say when its pods have this edit"
             yield Finding(path, message, "a wait proves that they are ready, not that they use it", WARNING)

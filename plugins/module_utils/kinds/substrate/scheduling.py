@@ -26,11 +26,6 @@ def untolerated(tolerations: Iterable[Manifest], node: Manifest) -> list[Manifes
     return [taint for taint in taints if taint["effect"] != "PreferNoSchedule" and not tolerates(tolerations, taint)]
 
 
-def selects(pod: Manifest, node: Manifest) -> bool:
-    """Whether the pod's node selector and required affinity both admit the node."""
-    return not unmet_selector(pod, node) and meets_affinity(pod, node)
-
-
 def unmet_selector(pod: Manifest, node: Manifest) -> dict[str, str]:
     labels = dig(node, "metadata", "labels", default={})
     return {key: value for key, value in dig(pod, "nodeSelector", default={}).items() if labels.get(key) != value}
