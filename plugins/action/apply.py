@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..module_utils.documents import pack
-from ..module_utils.entry import Task
-from ..module_utils.errors import refuse_errors
-from ..module_utils.model import Params, Result
-from ..module_utils.tasks.ensure import warn_of
+from ..module_utils.common.documents import pack
+from ..module_utils.common.errors import refuse_errors
+from ..module_utils.common.model import Params, Result
+from ..module_utils.entry.task import Task
+from ..module_utils.reconcile.ensure import warn_of
 from ..modules.apply import MODULE
 from ..plugin_utils.action import ClusterAction
 from ..plugin_utils.loading.placing import relocate

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
-from ..module_utils.documents import pack
-from ..module_utils.model import Params, Result
+from ..module_utils.common.documents import pack
+from ..module_utils.common.model import Params, Result
 from ..modules.capacity_info import MODULE
 from ..plugin_utils.action import ClusterAction
 from ..plugin_utils.sources import load_documents

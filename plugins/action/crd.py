@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..module_utils.errors import SHOWN_FINDINGS, Failure, refuse_errors
-from ..module_utils.model import WARNING, Finding, Manifest, Params, Result
+from ..module_utils.common.errors import SHOWN_FINDINGS, Failure, refuse_errors
+from ..module_utils.common.model import WARNING, Finding, Manifest, Params, Result
 from ..module_utils.tasks.crd import UNCHECKED
 from ..modules.crd import MODULE
 from ..plugin_utils import crd_input, upstream

@@ -4,7 +4,7 @@ import re
 
 from ansible.utils.color import stringc
 
-from ..module_utils.model import Params, Result
+from ..module_utils.common.model import Params, Result
 from ..modules.report import MODULE
 from ..plugin_utils.action import ClusterAction
 

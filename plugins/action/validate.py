@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..module_utils.documents import pack
-from ..module_utils.entry import Task
-from ..module_utils.errors import Failure
-from ..module_utils.model import Params, Result
-from ..module_utils.options import MANIFESTS, OPTION_LISTS
-from ..module_utils.output import write_whole
-from ..module_utils.tasks.ensure import warn_of
-from ..module_utils.text import sentence
+from ..module_utils.common.documents import pack
+from ..module_utils.common.errors import Failure
+from ..module_utils.common.model import Params, Result
+from ..module_utils.common.options import MANIFESTS, OPTION_LISTS
+from ..module_utils.common.output import write_whole
+from ..module_utils.common.text import sentence
+from ..module_utils.entry.task import Task
+from ..module_utils.reconcile.ensure import warn_of
 from ..modules.validate import MODULE
 from ..plugin_utils.action import ClusterAction
 from ..plugin_utils.loading.reader import Reader

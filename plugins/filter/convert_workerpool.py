@@ -53,11 +53,11 @@ from collections.abc import Callable
 from ansible.errors import AnsibleFilterError
 from ansible.utils.display import Display
 
-from ..module_utils.cluster.converge import portable
-from ..module_utils.errors import Failure
+from ..module_utils.common.errors import Failure
+from ..module_utils.common.manifests import portable
+from ..module_utils.common.model import Manifest, Ref
+from ..module_utils.common.values import clone
 from ..module_utils.kinds.substrate.convert import convert
-from ..module_utils.model import Manifest, Ref
-from ..module_utils.values import clone
 
 
 def convert_workerpool(pool: Manifest, to: str, lossy: bool = False, explain: bool = False) -> Manifest:

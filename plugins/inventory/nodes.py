@@ -69,12 +69,13 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils.entry import ClusterModule, Task
-from ..module_utils.kinds.builtin import NODE
-from ..module_utils.model import Manifest, Result
+from ..module_utils.common.model import Manifest, Result
+from ..module_utils.common.options import CONNECTION
+from ..module_utils.common.text import did_you_mean
+from ..module_utils.entry.module import ClusterModule
+from ..module_utils.entry.task import Task
+from ..module_utils.kinds.core.apis import NODE
 from ..module_utils.nodes.inventory import address_of, describe, groups_of
-from ..module_utils.options import CONNECTION
-from ..module_utils.text import did_you_mean
 
 
 def _list_nodes(task: Task) -> Result:

@@ -46,7 +46,7 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils.errors import Failure
+from ..module_utils.common.errors import Failure
 from ..plugin_utils.inventory_hosts import identities, label_entries
 
 

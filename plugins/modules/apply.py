@@ -122,9 +122,9 @@ failure:
   type: dict
 """
 
-from ..module_utils.entry import ClusterModule
-from ..module_utils.model import ArgSpec
-from ..module_utils.options import MANIFESTS, MIN_READY, NAMESPACE, OPTION_LISTS, WAIT
+from ..module_utils.common.model import ArgSpec
+from ..module_utils.common.options import MANIFESTS, MIN_READY, NAMESPACE, OPTION_LISTS, WAIT
+from ..module_utils.entry.module import ClusterModule
 from ..module_utils.tasks.apply import run
 
 OPTIONS: ArgSpec = {

@@ -54,8 +54,8 @@ failure:
   type: dict
 """
 
+from ..module_utils.common.options import MIN_READY
 from ..module_utils.kinds.nvidia.domain import DOMAIN_KIND, GOAL_OPTIONS, describe
-from ..module_utils.options import MIN_READY
 from ..module_utils.tasks.info import info_module
 
 MODULE = info_module(

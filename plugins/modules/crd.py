@@ -165,8 +165,8 @@ failure:
       type: str
 """
 
-from ..module_utils.entry import ClusterModule
-from ..module_utils.options import MANIFESTS
+from ..module_utils.common.options import MANIFESTS
+from ..module_utils.entry.module import ClusterModule
 from ..module_utils.tasks.crd import run
 
 COMPONENTS = ["substrate", "fluid", "nvidia"]

@@ -124,7 +124,7 @@ failure:
   type: dict
 """
 
-from ..module_utils.entry import ClusterModule
+from ..module_utils.entry.module import ClusterModule
 from ..module_utils.nodes.access import IDENTITY
 from ..module_utils.tasks.node_drain import run
 

@@ -124,9 +124,9 @@ failure:
   type: dict
 """
 
-from ..module_utils.entry import ClusterModule
-from ..module_utils.model import ArgSpec
-from ..module_utils.options import MIN_READY
+from ..module_utils.common.model import ArgSpec
+from ..module_utils.common.options import MIN_READY
+from ..module_utils.entry.module import ClusterModule
 from ..module_utils.report.survey import SYSTEMS
 from ..module_utils.tasks.report import run
 

@@ -60,10 +60,10 @@ failure:
   type: dict
 """
 
+from ..module_utils.common.options import MIN_READY
 from ..module_utils.kinds.fluid.engines import ENGINES
 from ..module_utils.kinds.fluid.kinds import RUNTIME_KINDS
 from ..module_utils.kinds.fluid.status import describe
-from ..module_utils.options import MIN_READY
 from ..module_utils.tasks.info import info_module
 
 MODULE = info_module(

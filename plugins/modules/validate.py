@@ -142,8 +142,8 @@ failure:
   type: dict
 """
 
-from ..module_utils.entry import ClusterModule
-from ..module_utils.options import MANIFESTS, NAMESPACE, OPTION_LISTS
+from ..module_utils.common.options import MANIFESTS, NAMESPACE, OPTION_LISTS
+from ..module_utils.entry.module import ClusterModule
 from ..module_utils.tasks.validate import run
 
 MODULE = ClusterModule(

@@ -90,9 +90,9 @@ failure:
   type: dict
 """
 
-from ..module_utils.entry import ClusterModule
-from ..module_utils.model import ArgSpec
-from ..module_utils.options import DEADLINE, MIN_READY, NAMESPACE
+from ..module_utils.common.model import ArgSpec
+from ..module_utils.common.options import DEADLINE, MIN_READY, NAMESPACE
+from ..module_utils.entry.module import ClusterModule
 from ..module_utils.tasks.wait import run
 
 RESOURCE: ArgSpec = {

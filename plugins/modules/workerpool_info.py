@@ -40,8 +40,8 @@ failure:
   type: dict
 """
 
+from ..module_utils.common.options import MIN_READY
 from ..module_utils.kinds.substrate.pool import KIND
-from ..module_utils.options import MIN_READY
 from ..module_utils.tasks.info import info_module
 
 MODULE = info_module(lambda params: [KIND], MIN_READY)

@@ -13,9 +13,10 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.cluster.auth import SECRET_VARIABLES, with_secret_variables
-from ..module_utils.entry import ClusterModule, Task
-from ..module_utils.errors import Failure
-from ..module_utils.model import ArgSpec, Params, Result
+from ..module_utils.common.errors import Failure
+from ..module_utils.common.model import ArgSpec, Params, Result
+from ..module_utils.entry.module import ClusterModule
+from ..module_utils.entry.task import Task
 
 
 class ClusterAction(ActionBase):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..module_utils.common.errors import Failure, refuse_errors
+from ..module_utils.common.model import Finding, Manifest, Params
+from ..module_utils.common.values import dig
 from ..module_utils.crds.reading import name_of
-from ..module_utils.errors import Failure, refuse_errors
-from ..module_utils.kinds.builtin import CRD
-from ..module_utils.model import Finding, Manifest, Params
-from ..module_utils.values import dig
+from ..module_utils.kinds.core.apis import CRD
 from . import bundled
 from .sources import Document
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils.errors import Failure, refuse_errors
+from ..module_utils.common.errors import Failure, refuse_errors
+from ..module_utils.common.model import Finding, Manifest
+from ..module_utils.common.text import listed
+from ..module_utils.common.values import dig
 from ..module_utils.kinds.substrate.pool_spec import CLASS_KEY
-from ..module_utils.model import Finding, Manifest
 from ..module_utils.nodes.labels import PREFIX, SUBSTRATE_VERSION, proven_labels, usable
-from ..module_utils.text import listed
-from ..module_utils.values import dig
 
 Variables = Mapping[str, Any]
 

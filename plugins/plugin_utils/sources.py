@@ -10,9 +10,9 @@ from ansible import context
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.errors import refuse_errors
-from ..module_utils.model import Finding, Params
-from ..module_utils.options import MANIFESTS, OPTION_LISTS
+from ..module_utils.common.errors import refuse_errors
+from ..module_utils.common.model import Finding, Params
+from ..module_utils.common.options import MANIFESTS, OPTION_LISTS
 from .loading.document import Document
 from .loading.files import SUFFIXES
 from .loading.limits import Unreadable

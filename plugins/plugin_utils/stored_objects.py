@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ..module_utils.common.model import ERROR, Api, Finding, Manifest, Ref
+from ..module_utils.common.values import dig
 from ..module_utils.crds.change import finding
 from ..module_utils.crds.reading import name_of, schemas, served_apis
 from ..module_utils.kinds.rules.fields import path_of
-from ..module_utils.model import ERROR, Api, Finding, Manifest, Ref
-from ..module_utils.values import dig
 from .validation.definition import Definition
 from .validation.pruning import Pruned, as_resource
 

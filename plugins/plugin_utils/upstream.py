@@ -12,11 +12,11 @@ from urllib.parse import quote
 import yaml
 from ansible.module_utils.urls import open_url
 
-from ..module_utils.errors import Failure
+from ..module_utils.common.errors import Failure
+from ..module_utils.common.model import Params
+from ..module_utils.common.text import counted, listed
 from ..module_utils.host.machine import HostError
-from ..module_utils.model import Params
 from ..module_utils.provision.download import Source, fetch
-from ..module_utils.text import counted, listed
 
 KNOWN_RELEASES = Path(__file__).with_suffix(".yml")
 _OPEN = partial(open_url, timeout=30, force_basic_auth=True, unredirected_headers=["Authorization"])

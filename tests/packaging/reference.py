@@ -2,7 +2,7 @@
 
 import json
 
-from ansible_collections.warmpool.k8s.plugins.module_utils.options import CONNECTION
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.options import CONNECTION
 from ansible_collections.warmpool.k8s.tests.packaging.commands import CHECKOUT
 from ansible_collections.warmpool.k8s.tests.packaging.documentation import CLUSTER_MODULES, documented
 

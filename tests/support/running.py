@@ -3,8 +3,8 @@
 import json
 from importlib import import_module
 
-from ...plugins.module_utils.entry import Task
-from ...plugins.module_utils.errors import Failure
+from ...plugins.module_utils.common.errors import Failure
+from ...plugins.module_utils.entry.task import Task
 
 
 def execute(name, options, check=False, diff=False, environ=None, progress=None):

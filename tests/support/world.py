@@ -2,10 +2,10 @@
 
 import json
 
-from ...plugins.module_utils.model import Api, Ref
-from ...plugins.module_utils.schema import Served
-from ...plugins.module_utils.values import clone
-from ...plugins.module_utils.world import Unreadable, World
+from ...plugins.module_utils.common.model import Api, Ref
+from ...plugins.module_utils.common.schema import Served
+from ...plugins.module_utils.common.values import clone
+from ...plugins.module_utils.common.world import Unreadable, World
 
 
 class Snapshot(World):

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from ..model import Manifest
-from ..quantity import parse_quantity
-from ..values import condition, dig
+from ..common.model import Manifest
+from ..common.quantity import parse_quantity
+from ..common.values import condition, dig
 
 #: By resource, in thousandths. Whole numbers keep sums exact.
 Amounts = dict[str, int]

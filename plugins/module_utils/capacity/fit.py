@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..common.model import Manifest
+from ..common.values import dig, pick
 from ..kinds.rules.resources import GPU
 from ..kinds.substrate import pool_spec as spec
 from ..kinds.substrate.scheduling import meets_affinity, tolerates, unmet_selector, untolerated
-from ..model import Manifest
 from ..nodes.claims import taint_text
-from ..values import dig, pick
 from .amounts import PODS, Amounts, add, new_footprint, shown
 from .fleet import Host, PoolKey
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..kinds.pods import is_finished
+from ..common.model import Manifest
+from ..common.values import dig, is_terminating
+from ..kinds.core.pods import is_finished
 from ..kinds.substrate.pool_spec import POOL_LABEL
-from ..model import Manifest
-from ..values import dig, is_terminating
 from .amounts import Amounts, add, amounts_of, footprint
 
 #: A pool's namespace and name.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from ..common.model import Ref, Result
+from ..common.text import counted, listed
+from ..common.values import dig
 from ..kinds.substrate import pool_spec as spec
-from ..model import Ref, Result
 from ..nodes.labels import CPU_MODEL, CPU_SIGNATURE, PREFIX
-from ..text import counted, listed
-from ..values import dig
 from .amounts import PODS, shown
 from .fit import Fit
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
+from ..common.model import Finding, Manifest
+from ..common.text import did_you_mean
 from ..kinds.rules.fields import child, described
-from ..model import Finding, Manifest
-from ..text import did_you_mean
 
 _NOUNS = {dict: "a mapping", list: "a list", str: "text", int: "a whole number"}
 _REQUIREMENTS = [{"key": str, "operator": str, "values": [str]}]

@@ -6,9 +6,9 @@ import json
 import re
 import ssl
 
-from ..errors import Failure
-from ..model import Manifest
-from ..text import sentence
+from ..common.errors import Failure
+from ..common.model import Manifest
+from ..common.text import sentence
 from .connection import Connection
 from .credentials import Credential
 from .libraries import urllib3

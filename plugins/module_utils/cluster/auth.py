@@ -11,10 +11,10 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..errors import Failure
-from ..model import Manifest, Params
-from ..options import CONNECTION
-from ..redact import Redactor
+from ..common.errors import Failure
+from ..common.model import Manifest, Params
+from ..common.options import CONNECTION
+from ..common.redact import Redactor
 from . import kubeconfig
 from .connection import Connection, Proxy
 from .credentials import Credentials, read

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from typing import Any, Callable, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
-from ..errors import Failure
-from ..model import Api, Manifest
+from ..common.errors import Failure
+from ..common.model import Api, Manifest
 from .api_errors import ApiError, api_error, unreachable
 from .connection import CONCURRENCY, Connection
 from .credentials import Credential

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..errors import Failure
+from ..common.errors import Failure
 from .credentials import Credential, Credentials, pem
 from .kubeconfig import Context
 from .libraries import urllib3

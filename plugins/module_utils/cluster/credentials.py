@@ -13,9 +13,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from ..errors import Failure
-from ..model import Manifest
-from ..redact import Redactor
+from ..common.errors import Failure
+from ..common.model import Manifest
+from ..common.redact import Redactor
 from .kubeconfig import Context
 
 #: Seconds before its expiry at which a credential is renewed.

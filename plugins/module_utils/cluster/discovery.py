@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
-from ..errors import Failure
-from ..model import Api, Manifest
-from ..schema import Served
-from ..values import dig
+from ..common.errors import Failure
+from ..common.model import Api, Manifest
+from ..common.schema import Served
+from ..common.values import dig
 from .api_errors import ApiError
 from .client import Client
 

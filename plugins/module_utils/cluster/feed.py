@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Callable, NamedTuple
 
-from ..errors import Failure
-from ..model import Api, Manifest
+from ..common.errors import Failure
+from ..common.model import Api, Manifest
 from .api_errors import ApiError
 from .client import Client, Listing, backoff
 from .libraries import TRANSPORT_ERRORS, urllib3

@@ -11,9 +11,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..errors import Failure
-from ..model import Manifest
-from ..text import listed
+from ..common.errors import Failure
+from ..common.model import Manifest
+from ..common.text import listed
 from .libraries import yaml
 
 _PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")

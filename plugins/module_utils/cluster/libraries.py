@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from http.client import HTTPException
 
-from ..errors import Failure
+from ..common.errors import Failure
 
 __all__ = ["TRANSPORT_ERRORS", "require_libraries", "urllib3", "yaml"]
 

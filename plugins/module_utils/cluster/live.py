@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Callable, NamedTuple, TypeVar
 
-from ..errors import Failure
-from ..model import Manifest
-from ..schema import Served
-from ..world import Query, Unreadable, World
+from ..common.errors import Failure
+from ..common.model import Manifest
+from ..common.schema import Served
+from ..common.world import Query, Unreadable, World
 from .api_errors import ApiError
 from .client import Client
 from .discovery import Discovery

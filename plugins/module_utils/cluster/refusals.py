@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..model import Finding
-from ..schema import Served
-from ..text import did_you_mean
-from ..values import dig
+from ..common.model import Finding
+from ..common.schema import Served
+from ..common.text import did_you_mean
+from ..common.values import dig
 from .api_errors import ApiError
 
 UNKNOWN_FIELD = "unknown field"

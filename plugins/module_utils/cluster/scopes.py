@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from ..world import Query, Terms
+from ..common.world import Query, Terms
 from .feed import Scope
 
 #: In a cover, this value of a label or field stands for every value.

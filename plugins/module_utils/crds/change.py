@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..kinds.builtin import CRD
-from ..model import Finding, Manifest, Ref, Result
-from ..text import counted, listed
-from ..values import clone, dig, is_terminating, pick, put
+from ..common.model import Finding, Manifest, Ref, Result
+from ..common.text import counted, listed
+from ..common.values import clone, dig, is_terminating, pick, put
+from ..kinds.core.apis import CRD
 from .mark import DIGEST_ANNOTATION, is_bundled, schema_digest
 from .reading import fields, name_of, schemas, served_apis
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..model import Api, Manifest
-from ..values import dig
+from ..common.model import Api, Manifest
+from ..common.values import dig
 
 _NOT_CONSTRAINTS = ("description", "type", "properties", "items", "additionalProperties", "required")
 

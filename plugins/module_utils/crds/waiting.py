@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client, backoff
 from ..cluster.discovery import Discovery
-from ..errors import Failure
-from ..kinds.builtin import CRD
-from ..model import Manifest, Ref
-from ..text import listed
-from ..values import condition, dig
+from ..common.errors import Failure
+from ..common.model import Manifest, Ref
+from ..common.text import listed
+from ..common.values import condition, dig
+from ..kinds.core.apis import CRD
 from .change import CREATED, Change
 from .reading import name_of, schemas, served_apis
 

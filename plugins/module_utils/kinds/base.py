@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
-from ..model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
-from ..schema import Served
-from ..world import World
+from ..common.model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
+from ..common.schema import Served
+from ..common.world import World
 
 
 class Disruption(NamedTuple):

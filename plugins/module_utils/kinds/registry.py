@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..model import Api
-from . import core
+from ..common.model import Api
 from .base import Kind, Recipe
+from .core import kinds as core
 from .fluid import kinds as fluid
 from .fluid.recipes import DatasetRecipe, RuntimeRecipe
 from .nvidia import domain

@@ -8,11 +8,11 @@ from typing import Callable
 
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client, backoff
-from ..errors import Failure
-from ..kinds.builtin import NODE
+from ..common.errors import Failure
+from ..common.model import Api, ArgSpec, Manifest
+from ..common.values import dig, pick
+from ..kinds.core.apis import NODE
 from ..kinds.rules.names import SUBDOMAIN
-from ..model import Api, ArgSpec, Manifest
-from ..values import dig, pick
 from .matching import Machine, Matches, match
 
 #: The options that say which Node an entry means.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..entry import Task
-from ..kinds.builtin import DAEMON_SET
+from ..common.model import Manifest
+from ..common.text import listed
+from ..common.values import dig
+from ..entry.task import Task
+from ..kinds.core.apis import DAEMON_SET
 from ..kinds.substrate.pool_advice import SYSTEM_NAMESPACE
 from ..kinds.substrate.pool_spec import CLASS_KEY
 from ..kinds.substrate.scheduling import tolerates
-from ..model import Manifest
-from ..text import listed
-from ..values import dig
 from .access import list_if_allowed
 from .claims import taint_text
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Optional
 
+from ..common.model import Finding, Manifest, Params
+from ..common.text import did_you_mean
+from ..common.values import as_text
 from ..kinds.rules.names import LABEL_VALUE, QUALIFIED_NAME
 from ..kinds.rules.tolerations import EFFECTS
-from ..model import Finding, Manifest, Params
-from ..text import did_you_mean
-from ..values import as_text
 
 #: A label's value by its key, or a taint's by "key:effect". None asks that there be none.
 Wishes = dict[str, Optional[str]]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..cluster.client import FIELD_MANAGER
-from ..kinds.pods import is_finished
-from ..model import Finding, Manifest, Ref
-from ..values import controller_of, dig, is_terminating
+from ..common.model import Finding, Manifest, Ref
+from ..common.values import controller_of, dig, is_terminating
+from ..kinds.core.pods import is_finished
 
 #: Stored on nodes: never change it.
 CORDON_MARK = "warmpool/cordoned"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from ..common.model import LAST_APPLIED, Manifest
+from ..common.values import condition, dig
 from ..kinds.substrate.pool_spec import CLASS_KEY
-from ..model import LAST_APPLIED, Manifest
-from ..values import condition, dig
 from .labels import CAPABILITIES, CPU_MODEL, PREFIX
 from .ownership import MARK_PREFIX
 

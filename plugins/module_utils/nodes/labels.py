@@ -6,8 +6,8 @@ import hashlib
 import re
 from typing import Any, NamedTuple
 
-from ..model import Manifest
-from ..values import as_text, dig
+from ..common.model import Manifest
+from ..common.values import as_text, dig
 
 PREFIX = "warmpool/"
 CPU_MODEL = "warmpool/cpu.model"

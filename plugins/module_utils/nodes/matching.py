@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..model import Finding, Manifest
-from ..text import did_you_mean, listed
-from ..values import dig
+from ..common.model import Finding, Manifest
+from ..common.text import did_you_mean, listed
+from ..common.values import dig
 
 #: Looking for a near name reads every node's, so only the first few misses get one.
 HINTED_MISSES = 5

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from ..model import Finding, Manifest, Ref
-from ..text import listed
-from ..values import clone, dig
+from ..common.model import Finding, Manifest, Ref
+from ..common.text import listed
+from ..common.values import clone, dig
 from .claims import Claim, taint_id, taint_of
 
 MARK_PREFIX = "warmpool/owner."

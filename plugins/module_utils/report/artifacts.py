@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..model import FAILED, PENDING, READY, Result
-from ..text import sentence
+from ..common.model import FAILED, PENDING, READY, Result
+from ..common.text import sentence
 from .fleet import CAPABILITIES, SECTIONS, Fleet, Row
 
 SHOWN_NODES = 100

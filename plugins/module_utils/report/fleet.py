@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Callable, NamedTuple
 
-from ..model import FAILED, PENDING, READY, Readiness, Ref
-from ..text import counted, listed
+from ..common.model import FAILED, PENDING, READY, Readiness, Ref
+from ..common.text import counted, listed
 
 READ, NOT_INSTALLED, FORBIDDEN = "read", "not_installed", "forbidden"
 #: In the order in which a report shows them, with the noun for one member.

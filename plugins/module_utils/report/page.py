@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..model import FAILED, PENDING, READY, Cause
-from ..text import counted, listed, sentence
+from ..common.model import FAILED, PENDING, READY, Cause
+from ..common.text import counted, listed, sentence
 from .fleet import CAPABILITIES, DECLARED, PROVEN, READ, SECTIONS, Fleet, Node, Row
 from .markup import Html, tag
 from .style import STYLE

@@ -7,8 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..common.model import Goal, Manifest, Ref
+from ..common.quantity import parse_quantity
+from ..common.text import counted, listed
+from ..common.values import dig
+from ..common.world import Unreadable, World
 from ..kinds.base import Kind
-from ..kinds.builtin import NODE
+from ..kinds.core.apis import NODE
 from ..kinds.fluid.engines import bound_engine
 from ..kinds.fluid.kinds import DATASET_KIND, RUNTIME_KINDS
 from ..kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
@@ -17,12 +22,7 @@ from ..kinds.registry import kind_for
 from ..kinds.rules.resources import GPU
 from ..kinds.substrate import pool, pool_spec
 from ..kinds.substrate.workers import workers
-from ..model import Goal, Manifest, Ref
 from ..nodes.labels import PREFIX
-from ..quantity import parse_quantity
-from ..text import counted, listed
-from ..values import dig
-from ..world import Unreadable, World
 from .fleet import CAPABILITIES, DECLARED, PROVEN, Node, Row
 
 

@@ -6,8 +6,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..model import FAILED, PENDING, READY
-from ..text import counted, listed, sentence
+from ..common.model import FAILED, PENDING, READY
+from ..common.text import counted, listed, sentence
 from .fleet import CAPABILITIES, READ, Fleet, Row, by_urgency
 
 WIDTH = 110

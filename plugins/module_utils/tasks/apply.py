@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..entry import Task
-from ..errors import Failure
-from ..model import Result
-from ..text import counted, listed
-from .ensure import Course, ensure
-from .namespaces import missing_namespaces, without_namespaces
-from .planning import batch_plan
-from .pruning import join_set, strays
-from .steps import NONE, Step
+from ..common.errors import Failure
+from ..common.model import Result
+from ..common.text import counted, listed
+from ..entry.task import Task
+from ..reconcile.ensure import Course, ensure
+from ..reconcile.namespaces import missing_namespaces, without_namespaces
+from ..reconcile.planning import batch_plan
+from ..reconcile.pruning import join_set, strays
+from ..reconcile.steps import NONE, Step
 
 
 def run(task: Task) -> Result:

@@ -9,20 +9,20 @@ from ..capacity import report
 from ..capacity.fit import Demand, Planner, crowded_out
 from ..capacity.fleet import Host, hosts_of, tenant_of
 from ..capacity.shapes import check_shape
-from ..cluster.converge import merge
 from ..cluster.live import LiveWorld
-from ..entry import Task
-from ..errors import Failure, refuse_errors
-from ..kinds.builtin import NODE, POD
+from ..common.errors import Failure, refuse_errors
+from ..common.manifests import merge
+from ..common.model import ERROR, Api, Finding, Manifest, Params, Ref, Result
+from ..common.text import listed
+from ..common.values import dig, pick
+from ..entry.task import Task
+from ..kinds.core.apis import NODE, POD
 from ..kinds.rules.metadata import check_metadata
 from ..kinds.substrate.pool import KIND
-from ..model import ERROR, Api, Finding, Manifest, Params, Ref, Result
 from ..nodes.access import list_if_allowed
 from ..nodes.atelet import warn_of_taints
-from ..text import listed
-from ..values import dig, pick
-from .catalog import Catalog
-from .intents import Intent, listed_options, manifests_of, option_intent
+from ..reconcile.catalog import Catalog
+from ..reconcile.intents import Intent, listed_options, manifests_of, option_intent
 
 _LIMIT_RANGE = Api("", "v1", "LimitRange", "limitranges")
 _HOLDING_ROOM = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client
+from ..common.errors import Failure, refuse_errors
+from ..common.model import Finding, Manifest, Result
+from ..common.values import dig, is_terminating
 from ..crds import change as changes
 from ..crds.change import ABSENT, CREATED, DELETED, UPDATED, Change
 from ..crds.mark import is_bundled
 from ..crds.reading import name_of, schemas, served_apis
 from ..crds.waiting import stored_objects, until_gone, until_usable
-from ..entry import Task
-from ..errors import Failure, refuse_errors
-from ..kinds.builtin import CRD
+from ..entry.task import Task
+from ..kinds.core.apis import CRD
 from ..kinds.registry import kind_for
-from ..model import Finding, Manifest, Result
-from ..values import dig, is_terminating
 
 #: The failure by which the action plugin is asked to check stored objects, since only the controller has a validator.
 UNCHECKED = "Unchecked"

@@ -7,18 +7,19 @@ from contextlib import suppress
 from functools import partial
 from typing import Callable
 
-from ..cluster.converge import presentable
 from ..cluster.live import LiveWorld
-from ..documents import Origin
-from ..entry import ClusterModule, Task
-from ..errors import Failure
+from ..common.documents import Origin
+from ..common.errors import Failure
+from ..common.manifests import presentable
+from ..common.model import ArgSpec, Finding, Manifest, Params, Ref, Result
+from ..common.options import INFO
+from ..common.world import Unreadable, World
+from ..entry.module import ClusterModule
+from ..entry.task import Task
 from ..kinds.base import Kind
-from ..model import ArgSpec, Finding, Manifest, Params, Ref, Result
-from ..options import INFO
-from ..world import Unreadable, World
-from .catalog import Catalog
-from .ensure import warn_of
-from .targets import Target, goal_of
+from ..reconcile.catalog import Catalog
+from ..reconcile.ensure import warn_of
+from ..reconcile.targets import Target, goal_of
 
 KindsOf = Callable[[Params], Sequence[Kind]]
 Extend = Callable[[Kind, Manifest, World], Result]

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..entry import Task
-from ..errors import Failure, refuse_errors
-from ..model import Finding, Manifest, Params, Result
+from ..common.errors import Failure, refuse_errors
+from ..common.model import Finding, Manifest, Params, Result
+from ..common.text import counted, listed
+from ..entry.task import Task
 from ..nodes.access import essentials, find_nodes, patch_node
 from ..nodes.atelet import warn_of_taints
 from ..nodes.claims import Claim, read_claim, taint_of
 from ..nodes.matching import Machine
 from ..nodes.ownership import FIELDS, Plan, plan_node
-from ..text import counted, listed
 
 
 def run(task: Task) -> Result:

@@ -8,16 +8,16 @@ from typing import Callable
 
 from ..cluster.api_errors import ApiError
 from ..cluster.client import backoff
-from ..entry import Task
-from ..errors import Failure, refuse_errors
-from ..kinds.builtin import NODE, POD
+from ..common.errors import Failure, refuse_errors
+from ..common.model import Cause, Manifest, Ref, Result, grouped
+from ..common.text import counted, listed, sentence
+from ..common.values import condition, dig, is_terminating, pick
+from ..entry.task import Task
+from ..kinds.core.apis import NODE, POD
 from ..kinds.substrate.pool_spec import POOL_LABEL
-from ..model import Cause, Manifest, Ref, Result, grouped
 from ..nodes.access import essentials, find_nodes, patch_node
 from ..nodes.cordons import cordon_patch, is_cordoned, is_our_cordon, losses, must_leave, uncordon_patch
 from ..nodes.matching import Machine
-from ..text import counted, listed, sentence
-from ..values import condition, dig, is_terminating, pick
 
 
 def run(task: Task) -> Result:

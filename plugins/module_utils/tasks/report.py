@@ -10,22 +10,22 @@ from typing import NamedTuple
 
 from ..cluster.api_errors import ApiError
 from ..cluster.live import LiveWorld
-from ..entry import Task
-from ..errors import Failure
+from ..common.errors import Failure
+from ..common.model import Goal, Manifest, Ref, Result
+from ..common.output import write_whole
+from ..common.text import listed, sentence
+from ..common.world import Query, Unreadable, World
+from ..entry.task import Task
 from ..kinds.base import Kind
 from ..kinds.nvidia.domain import CLIQUE_KIND
 from ..kinds.rules.names import DNS_LABEL
 from ..kinds.substrate import pool
-from ..model import Goal, Manifest, Ref, Result
-from ..output import write_whole
+from ..reconcile.targets import Target, goal_of
 from ..report import survey
 from ..report.artifacts import artifacts
 from ..report.fleet import FORBIDDEN, NOT_INSTALLED, SECTIONS, Fleet, Row, Source
 from ..report.page import page
 from ..report.table import table
-from ..text import listed, sentence
-from ..world import Query, Unreadable, World
-from .targets import Target, goal_of
 
 #: A count or a percentage of workers means nothing for a domain or a clique.
 _WITH_WORKERS = ("pools", "runtimes", "datasets")

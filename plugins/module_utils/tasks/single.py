@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..documents import Origin
-from ..entry import ClusterModule, Task
+from ..common.documents import Origin
+from ..common.model import Readiness, Result
+from ..common.options import WAIT
+from ..entry.module import ClusterModule
+from ..entry.task import Task
 from ..kinds.base import Disruption, Recipe
-from ..model import Readiness, Result
-from ..options import WAIT
-from .catalog import Catalog
-from .ensure import ensure
-from .intents import object_options, option_intent
-from .planning import Planner
-from .steps import NONE
+from ..reconcile.catalog import Catalog
+from ..reconcile.ensure import ensure
+from ..reconcile.intents import object_options, option_intent
+from ..reconcile.planning import Planner
+from ..reconcile.steps import NONE
 
 
 def object_module(recipe: Recipe) -> ClusterModule:

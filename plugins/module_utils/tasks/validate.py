@@ -6,19 +6,19 @@ from collections.abc import Iterable
 from dataclasses import asdict
 
 from ..cluster.api_errors import ApiError
-from ..documents import pack
-from ..entry import Task
-from ..errors import Failure
+from ..common.documents import pack
+from ..common.errors import Failure
+from ..common.model import Api, Finding, Manifest, Ref, Result
+from ..common.schema import Served
+from ..common.values import dig, pick
+from ..entry.task import Task
 from ..kinds.fluid.engines import DATASET, engine_serving
 from ..kinds.registry import RECIPES
 from ..kinds.substrate.apis import SANDBOX_CONFIG, WORKER_POOL
-from ..model import Api, Finding, Manifest, Ref, Result
-from ..schema import Served
-from ..values import dig, pick
-from .catalog import Catalog
-from .intents import is_crd, listed_options, manifests_of
-from .namespaces import missing_namespaces
-from .planning import batch_plan
+from ..reconcile.catalog import Catalog
+from ..reconcile.intents import is_crd, listed_options, manifests_of
+from ..reconcile.namespaces import missing_namespaces
+from ..reconcile.planning import batch_plan
 
 NOT_INSTALLED = "NotInstalled"
 

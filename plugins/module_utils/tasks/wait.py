@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 
-from ..entry import Task
-from ..errors import Failure
+from ..common.errors import Failure
+from ..common.model import Api, Params, Result
+from ..common.text import did_you_mean, listed
+from ..entry.task import Task
 from ..kinds.registry import KINDS, kind_for, kind_named
-from ..model import Api, Params, Result
-from ..text import did_you_mean, listed
-from .catalog import Catalog
-from .targets import Target, goal_of
-from .waiting import checked_timeout, row_result, wait_for
+from ..reconcile.catalog import Catalog
+from ..reconcile.targets import Target, goal_of
+from ..reconcile.waiting import checked_timeout, row_result, wait_for
 
 #: Seconds that a wait is left with at least. With none, it would be a single look.
 MOMENT = 0.1

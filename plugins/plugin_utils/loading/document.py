@@ -6,9 +6,9 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...module_utils.documents import Origin
+from ...module_utils.common.documents import Origin
+from ...module_utils.common.model import Finding, Manifest, Ref
 from ...module_utils.kinds.rules.fields import QUOTE_IT
-from ...module_utils.model import Finding, Manifest, Ref
 from .tree import Mark
 
 Steps = tuple[str | int, ...]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
-from ...module_utils.text import did_you_mean, listed
+from ...module_utils.common.text import did_you_mean, listed
 from .limits import Budget, Unreadable
 
 SUFFIXES = (".yaml", ".yml", ".json")

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ...module_utils.errors import describe
+from ...module_utils.common.errors import describe
+from ...module_utils.common.model import ERROR, MASK, Finding, Ref, Result
+from ...module_utils.common.redact import Redactor
+from ...module_utils.common.values import dig
 from ...module_utils.kinds.registry import known_kind
 from ...module_utils.kinds.rules.fields import shown
-from ...module_utils.model import ERROR, MASK, Finding, Ref, Result
-from ...module_utils.redact import Redactor
-from ...module_utils.values import dig
 from .document import Document
 
 #: The end of a hint that offers a corrected value, which would give the real one away.

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils.documents import Origin
+from ...module_utils.common.documents import Origin
+from ...module_utils.common.model import LAST_APPLIED, SET_BY_SERVER, STORAGE_FIELDS, Finding, Manifest, Ref
+from ...module_utils.common.text import did_you_mean
 from ...module_utils.kinds.rules.fields import mapping, shown
-from ...module_utils.model import LAST_APPLIED, SET_BY_SERVER, STORAGE_FIELDS, Finding, Manifest, Ref
-from ...module_utils.text import did_you_mean
 from . import files
 from .collector import paused_collector
 from .document import Document

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from sys import intern
 from typing import Any, NamedTuple
 
+from ...module_utils.common.model import Finding
+from ...module_utils.common.values import as_text, clone
 from ...module_utils.kinds.rules.fields import RENDER_IT, child, shown
-from ...module_utils.model import Finding
-from ...module_utils.values import as_text, clone
 from .limits import DEEPEST, VALUE_BYTES, Budget, Unreadable, too_deep
 
 #: A line, and then: the marks of a mapping or list by key or position, how the file spells a value that is

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...module_utils.common.model import ERROR, WARNING, Finding, Manifest, Ref
+from ...module_utils.common.text import did_you_mean
+from ...module_utils.common.values import dig
 from ...module_utils.kinds.fluid.checks import check_pair
 from ...module_utils.kinds.fluid.engines import ENGINES, Engine, engine_serving
 from ...module_utils.kinds.fluid.engines import GROUP as FLUID_GROUP
 from ...module_utils.kinds.rules.fields import child, mapping, path_of
 from ...module_utils.kinds.substrate import configs, pool_spec
 from ...module_utils.kinds.substrate.apis import SANDBOX_CONFIG, WORKER_POOL
-from ...module_utils.model import ERROR, WARNING, Finding, Manifest, Ref
-from ...module_utils.text import did_you_mean
-from ...module_utils.values import dig
 from ..loading.document import Document, Steps
 
 #: Fields that name a cluster-wide object of their own group, and that object's kind.

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
+from ...module_utils.common.model import ERROR, WARNING, Finding, Params
+from ...module_utils.common.schema import Served
+from ...module_utils.common.values import dig
 from ...module_utils.kinds.base import Kind
-from ...module_utils.kinds.builtin import CRD
+from ...module_utils.kinds.core.apis import CRD
 from ...module_utils.kinds.registry import known_kind
 from ...module_utils.kinds.rules.metadata import check_metadata
-from ...module_utils.model import ERROR, WARNING, Finding, Params
-from ...module_utils.schema import Served
-from ...module_utils.tasks.intents import is_crd, previews
-from ...module_utils.values import dig
+from ...module_utils.reconcile.intents import is_crd, previews
 from .. import bundled
 from ..loading.document import Document
 from ..loading.placing import discreet

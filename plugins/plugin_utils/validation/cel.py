@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
+from ...module_utils.common.model import ERROR, Finding, Manifest
 from ...module_utils.kinds.rules.fields import entries, path_of
-from ...module_utils.model import ERROR, Finding, Manifest
 from .keywords import unchecked
 from .pruning import Site
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from ...module_utils.common.model import ERROR, Api, Finding, Manifest
+from ...module_utils.common.values import dig
 from ...module_utils.kinds.rules.fields import entries, path_of
 from ...module_utils.kinds.substrate.apis import WORKER_POOL
-from ...module_utils.model import ERROR, Api, Finding, Manifest
-from ...module_utils.values import dig
 from .cel import Rules
 from .hints import guess
 from .keywords import REQUIRED, UNCHECKED, Keywords, schema_problem

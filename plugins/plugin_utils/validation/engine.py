@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...module_utils.common.model import ERROR, WARNING, Finding, Manifest, Params
 from ...module_utils.kinds.registry import known_kind
 from ...module_utils.kinds.rules.fields import mapping
-from ...module_utils.model import ERROR, WARNING, Finding, Manifest, Params
-from ...module_utils.tasks.intents import previews
+from ...module_utils.reconcile.intents import previews
 from ...module_utils.tasks.validate import NOT_INSTALLED
 from ..loading.document import Document
 from ..loading.placing import discreet, owners

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...module_utils.common.model import Api, Manifest
+from ...module_utils.common.text import did_you_mean, listed
 from ...module_utils.kinds.rules.fields import child, path_of
 from ...module_utils.kinds.substrate.apis import WORKER_POOL
-from ...module_utils.model import Api, Manifest
-from ...module_utils.text import did_you_mean, listed
 from .pruning import Site
 
 _OLD = "v1alpha1 up to August 2026"

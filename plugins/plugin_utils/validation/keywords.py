@@ -9,10 +9,10 @@ from typing import Any
 
 from jsonschema import Draft4Validator, ValidationError, validators
 
+from ...module_utils.common.model import WARNING, Finding, Manifest
+from ...module_utils.common.text import counted
 from ...module_utils.kinds.rules.fields import described, not_one_of, not_text, path_of, shown
 from ...module_utils.kinds.rules.resources import not_a_quantity
-from ...module_utils.model import WARNING, Finding, Manifest
-from ...module_utils.text import counted
 from .go_syntax import FORMATS, SERVER_ONLY_FORMATS, go_pattern, has_format
 from .pruning import as_resource
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cache
 
+from ...module_utils.common.model import Finding, Ref
+from ...module_utils.common.schema import Served
+from ...module_utils.common.text import listed
 from ...module_utils.kinds.base import Kind
-from ...module_utils.model import Finding, Ref
-from ...module_utils.schema import Served
-from ...module_utils.text import listed
 from .. import bundled
 from ..loading.document import Document
 from .batch import crds_among

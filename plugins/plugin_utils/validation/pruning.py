@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ...module_utils.model import Manifest
+from ...module_utils.common.model import Manifest
 from ..definitions.schema import ANY_OBJECT, BOOLEAN, INT64, STRING, STRING_MAP, STRINGS, TIME, each, list_of, record
 from ..loading.document import Steps
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from ...module_utils.errors import Failure, describe
-from ...module_utils.model import ERROR, WARNING, Finding, Ref, Result
-from ...module_utils.text import counted
+from ...module_utils.common.errors import Failure, describe
+from ...module_utils.common.model import ERROR, WARNING, Finding, Ref, Result
+from ...module_utils.common.text import counted
 from .engine import INVALID, PARTLY_CHECKED, SKIPPED, VALID, Validation
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")

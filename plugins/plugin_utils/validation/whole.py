@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...module_utils.model import Api, Finding, Params, Result
+from ...module_utils.common.model import Api, Finding, Params, Result
 from ..loading.collector import paused_collector
 from ..loading.reader import Reader
 from .definition import Definition

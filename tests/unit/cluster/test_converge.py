@@ -1,5 +1,6 @@
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.cluster.converge import is_applied, merge, merge_patch
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.manifests import merge, merge_patch
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.managed_fields import is_applied
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

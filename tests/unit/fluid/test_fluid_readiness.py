@@ -1,8 +1,8 @@
 import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import clone, put
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid.kinds import DATASET_KIND, RUNTIME_KINDS
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid.status import sdk_status
-from ansible_collections.warmpool.k8s.plugins.module_utils.model import Goal, Ref
-from ansible_collections.warmpool.k8s.plugins.module_utils.values import clone, put
 from ansible_collections.warmpool.k8s.tests.support.fluid import KINDS, MEMORY, RUNTIME_CLASS, consumer
 from ansible_collections.warmpool.k8s.tests.support.world import Snapshot
 

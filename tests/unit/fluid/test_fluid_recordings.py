@@ -4,9 +4,9 @@ import json
 from itertools import pairwise
 
 import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.registry import kind_named
-from ansible_collections.warmpool.k8s.plugins.module_utils.model import Goal, Ref
-from ansible_collections.warmpool.k8s.plugins.module_utils.tasks.targets import Target
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import Target
 from ansible_collections.warmpool.k8s.tests.support.world import replay
 
 #: The seconds at which the Runtime becomes usable, stops being so, and so on; and the first cause at the end.

@@ -2,12 +2,12 @@ import json
 import random
 
 import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import clone
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid import credentials
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid.checks import check_creation, check_pair
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid.engines import ENGINES
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.fluid.kinds import DATASET_KIND, RUNTIME_KINDS
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.registry import RECIPES
-from ansible_collections.warmpool.k8s.plugins.module_utils.values import clone
 from ansible_collections.warmpool.k8s.tests.support.fluid import KINDS, MEMORY, manifest
 from ansible_collections.warmpool.k8s.tests.support.running import execute
 from ansible_collections.warmpool.k8s.tests.support.validating import validated

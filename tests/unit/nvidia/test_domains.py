@@ -1,9 +1,9 @@
 from itertools import pairwise
 
 import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
-from ansible_collections.warmpool.k8s.plugins.module_utils.model import Goal, Ref
-from ansible_collections.warmpool.k8s.plugins.module_utils.tasks.targets import Target
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import Target
 from ansible_collections.warmpool.k8s.tests.support.validating import validated
 from ansible_collections.warmpool.k8s.tests.support.world import Snapshot, replay
 

@@ -4,7 +4,7 @@ from collections import Counter
 from html.parser import HTMLParser
 
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.model import Cause, Readiness, Ref
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Cause, Readiness, Ref
 from ansible_collections.warmpool.k8s.plugins.module_utils.report import survey
 from ansible_collections.warmpool.k8s.plugins.module_utils.report.artifacts import artifacts
 from ansible_collections.warmpool.k8s.plugins.module_utils.report.fleet import Fleet, Row, Source

@@ -3,8 +3,8 @@ import itertools
 import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.warmpool.k8s.plugins.filter.convert_workerpool import convert_workerpool
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import clone
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.substrate.convert import GENERATIONS
-from ansible_collections.warmpool.k8s.plugins.module_utils.values import clone
 
 POOL = {
     "apiVersion": "ate.dev/v1alpha1",

@@ -3,9 +3,9 @@
 from datetime import datetime, timezone
 
 import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import put
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.substrate.pool import KIND
-from ansible_collections.warmpool.k8s.plugins.module_utils.model import Goal
-from ansible_collections.warmpool.k8s.plugins.module_utils.values import put
 from ansible_collections.warmpool.k8s.tests.support.world import Snapshot
 
 REVISION = "deployment.kubernetes.io/revision"

@@ -1,9 +1,9 @@
 """Replays recordings of Substrate's real controller through the readiness function."""
 
 import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import dig
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.substrate.pool import KIND
-from ansible_collections.warmpool.k8s.plugins.module_utils.model import Goal, Ref
-from ansible_collections.warmpool.k8s.plugins.module_utils.values import dig
 from ansible_collections.warmpool.k8s.tests.support.world import replay
 
 #: How each recording ends: ready, gone, or with this cause.

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
-from ansible_collections.warmpool.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.warmpool.k8s.plugins.module_utils.output import write_whole
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.output import write_whole
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading.reader import Reader
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.batch import check_batch
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.whole import validate

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import ERROR, WARNING, Finding, Manifest
-from ...quantity import parse_quantity
-from ...text import counted
-from ...values import dig
+from ...common.model import ERROR, WARNING, Finding, Manifest
+from ...common.quantity import parse_quantity
+from ...common.text import counted
+from ...common.values import dig
 from ..rules.affinity import check_node_terms
 from ..rules.fields import entries, mapping, not_one_of
 from ..rules.metadata import check_labels

@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...model import Goal, Manifest, Ref
-from ...text import counted
-from ...values import controller_of, dig, is_terminating
-from ...world import Unreadable, World
-from ..pods import warnings_about
+from ...common.model import Goal, Manifest, Ref
+from ...common.text import counted
+from ...common.values import controller_of, dig, is_terminating
+from ...common.world import Unreadable, World
+from ..core.pods import warnings_about
 from .engines import CACHE, MASTER, WORKER, Engine, template_of
 from .unsent import unsent
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from ...model import LAST_APPLIED, MASK, WARNING, Finding, Manifest
-from ...redact import Redactor, masked_address, without_url_secrets
-from ...values import dig
+from ...common.model import LAST_APPLIED, MASK, WARNING, Finding, Manifest
+from ...common.redact import Redactor, masked_address, without_url_secrets
+from ...common.values import dig
 from ..rules.fields import child, mapping
 
 #: Fields that hold free-form text, at any depth.

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...model import WARNING, Api, Cause, Finding, Manifest, Ref
-from ...text import counted, listed
-from ...values import controller_of, dig, is_terminating
-from ...world import Unreadable, World
-from ..builtin import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET
-from ..pods import is_finished
+from ...common.model import WARNING, Api, Cause, Finding, Manifest, Ref
+from ...common.text import counted, listed
+from ...common.values import controller_of, dig, is_terminating
+from ...common.world import Unreadable, World
+from ..core.apis import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET
+from ..core.pods import is_finished
 from .engines import (
     ADVANCED_STATEFUL_SET,
     DATASET,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import WARNING, Finding, Manifest
-from ...values import dig
-from ...world import World
+from ...common.model import WARNING, Finding, Manifest
+from ...common.values import dig
+from ...common.world import World
 from ..rules.fields import mapping
 from .checks import mount_path
 from .engines import (

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...model import Api, Manifest, Ref
-from ...values import dig
-from ...world import Unreadable, World
-from ..builtin import DAEMON_SET, PERSISTENT_VOLUME_CLAIM, STATEFUL_SET
+from ...common.model import Api, Manifest, Ref
+from ...common.values import dig
+from ...common.world import Unreadable, World
+from ..core.apis import DAEMON_SET, PERSISTENT_VOLUME_CLAIM, STATEFUL_SET
 
 GROUP, VERSION = "data.fluid.io", "v1alpha1"
 DATASET = Api(GROUP, VERSION, "Dataset", "datasets")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from ...model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
-from ...values import clone, is_terminating
-from ...world import Unreadable, World
+from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...common.values import clone, is_terminating
+from ...common.world import Unreadable, World
 from ..base import Kind
 from . import checks, credentials, deletion, edits, readiness, rewriting, stalls
 from .engines import (

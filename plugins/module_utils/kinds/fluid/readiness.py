@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ...model import READY, Cause, Goal, Manifest, Readiness, Ref, grouped
-from ...text import listed
-from ...values import dig, is_terminating
-from ...world import Unreadable, World
+from ...common.model import READY, Cause, Goal, Manifest, Readiness, Ref, grouped
+from ...common.text import listed
+from ...common.values import dig, is_terminating
+from ...common.world import Unreadable, World
 from ..rules.names import DNS_1035_LABEL
 from . import stalls
 from .components import Component, components, reported

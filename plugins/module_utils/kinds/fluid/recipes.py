@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from ...model import ArgSpec, Finding, Manifest, Params
-from ...options import MIN_READY
-from ...quantity import parse_quantity
-from ...schema import Served
-from ...values import as_quantity, dig, put
+from ...common.model import ArgSpec, Finding, Manifest, Params
+from ...common.options import MIN_READY
+from ...common.quantity import parse_quantity
+from ...common.schema import Served
+from ...common.values import as_quantity, dig, put
 from ..base import Kind, Recipe
 from .checks import ACCESS_MODES
 from .engines import CACHE, ENGINES, WORKER, Engine

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from ...model import Manifest
-from ...quantity import parse_quantity
-from ...values import as_quantity, as_text, clone, dig, put
+from ...common.model import Manifest
+from ...common.quantity import parse_quantity
+from ...common.values import as_quantity, as_text, clone, dig, put
 from ..rules.fields import entries
 from .engines import CACHE, JUICEFS, Engine
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ...model import ERROR, Cause, Manifest, Ref
-from ...values import condition, dig, is_terminating
-from ...world import Unreadable, World
-from ..builtin import PERSISTENT_VOLUME_CLAIM, POD
-from ..pods import pod_causes
+from ...common.model import ERROR, Cause, Manifest, Ref
+from ...common.values import condition, dig, is_terminating
+from ...common.world import Unreadable, World
+from ..core.apis import PERSISTENT_VOLUME_CLAIM, POD
+from ..core.pods import pod_causes
 from .checks import check_runtime
 from .components import Component, warnings
 from .engines import WORKER, Engine, is_fluids

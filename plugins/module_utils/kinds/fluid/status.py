@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ...model import Manifest, Result
-from ...values import dig, pick
+from ...common.model import Manifest, Result
+from ...common.values import dig, pick
 from .engines import CACHE, CLIENT, FUSE, MASTER, WORKER, engine_of
 
 _ROLES = (MASTER, WORKER, FUSE)

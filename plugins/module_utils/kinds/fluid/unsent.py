@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from ...model import Manifest
-from ...quantity import parse_quantity
-from ...values import dig
+from ...common.model import Manifest
+from ...common.quantity import parse_quantity
+from ...common.values import dig
 from .engines import CACHE, JINDO, JUICEFS, Engine
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 from typing import Any
 
-from ...model import WARNING, Finding, Goal, Manifest, Readiness, Ref
-from ...text import counted
-from ...values import dig
-from ...world import World
+from ...common.model import WARNING, Finding, Goal, Manifest, Readiness, Ref
+from ...common.text import counted
+from ...common.values import dig
+from ...common.world import World
 from ..base import Kind
 from ..rules.fields import child, entries, shown
 from ..rules.names import SUBDOMAIN

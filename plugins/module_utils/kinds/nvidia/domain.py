@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
-from ...model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
-from ...options import MIN_READY
-from ...schema import Served
-from ...text import counted, listed
-from ...values import clone, differences, dig, is_terminating, put
-from ...world import Unreadable, World
+from ...common.model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
+from ...common.options import MIN_READY
+from ...common.schema import Served
+from ...common.text import counted, listed
+from ...common.values import clone, differences, dig, is_terminating, put
+from ...common.world import Unreadable, World
 from ..base import Kind, Recipe
 from ..rules.fields import mapping
 from ..rules.names import SUBDOMAIN

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...model import Api, Cause, Manifest, Ref
-from ...text import listed
-from ...values import dig
-from ...world import Unreadable, World
-from ..builtin import POD
-from ..pods import is_ready, pod_causes
+from ...common.model import Api, Cause, Manifest, Ref
+from ...common.text import listed
+from ...common.values import dig
+from ...common.world import Unreadable, World
+from ..core.apis import POD
+from ..core.pods import is_ready, pod_causes
 
 GROUP, VERSION = "resource.nvidia.com", "v1beta1"
 DOMAIN = Api(GROUP, VERSION, "ComputeDomain", "computedomains")

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import ERROR, WARNING, Finding, Manifest
-from ...text import counted
+from ...common.model import ERROR, WARNING, Finding, Manifest
+from ...common.text import counted
 from .fields import entries, mapping, not_one_of, shown
 from .names import LABEL_VALUE, QUALIFIED_NAME, SUBDOMAIN
 

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any
 
-from ...model import Finding, Manifest
-from ...text import did_you_mean
+from ...common.model import Finding, Manifest
+from ...common.text import did_you_mean
 
 #: The hint for a number or boolean where text is wanted. The loader adds how the file spells the value.
 QUOTE_IT = "put it in quotes"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import WARNING, Finding
+from ...common.model import WARNING, Finding
 from .fields import not_text, shown
 
 _HOST_PART = "[A-Za-z0-9](?:[-A-Za-z0-9]*[A-Za-z0-9])?"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import Finding, Manifest
+from ...common.model import Finding, Manifest
 from .fields import child, entries, mapping, not_text
 from .names import DNS_LABEL, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME, SUBDOMAIN, Format
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ...model import ERROR, Finding
+from ...common.model import ERROR, Finding
 from .fields import RENDER_IT, not_text, shown
 
 _LABEL = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"

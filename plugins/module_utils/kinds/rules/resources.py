@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from ...model import WARNING, Finding
-from ...quantity import parse_quantity
-from ...text import did_you_mean
+from ...common.model import WARNING, Finding
+from ...common.quantity import parse_quantity
+from ...common.text import did_you_mean
 from .fields import QUOTE_IT, child, described, mapping, shown
 from .names import QUALIFIED_NAME
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import Finding, Manifest
+from ...common.model import Finding, Manifest
 from .fields import entries, not_one_of, not_text
 from .names import LABEL_VALUE, QUALIFIED_NAME
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...model import Api
+from ...common.model import Api
 
 WORKER_POOL = Api("ate.dev", "v1", "WorkerPool", "workerpools")
 SANDBOX_CONFIG = Api("ate.dev", "v1", "SandboxConfig", "sandboxconfigs", namespaced=False)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...model import Manifest
-from ...text import listed
-from ...values import dig, is_terminating
-from ...world import World
+from ...common.model import Manifest
+from ...common.text import listed
+from ...common.values import dig, is_terminating
+from ...common.world import World
 from . import pool_spec as spec
 from .apis import SANDBOX_CONFIG
 

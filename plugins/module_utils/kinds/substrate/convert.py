@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...errors import Failure
-from ...model import Manifest
-from ...text import did_you_mean
-from ...values import clone, dig, put
+from ...common.errors import Failure
+from ...common.model import Manifest
+from ...common.text import did_you_mean
+from ...common.values import clone, dig, put
 from ..rules.resources import GPU
 from . import pool_spec as spec
 from .apis import ALPHA, WORKER_POOL

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from ...model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
-from ...quantity import parse_quantity
-from ...values import dig, is_terminating
-from ...world import Unreadable, World
+from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...common.quantity import parse_quantity
+from ...common.values import dig, is_terminating
+from ...common.world import Unreadable, World
 from ..base import Disruption, Kind
 from . import pool_advice, pool_causes, pool_readiness
 from . import pool_spec as spec

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...model import WARNING, Finding, Manifest
-from ...quantity import parse_quantity
-from ...text import listed
-from ...values import dig
-from ...world import Unreadable, World
-from ..builtin import DAEMON_SET, POD
-from ..pods import is_ready
+from ...common.model import WARNING, Finding, Manifest
+from ...common.quantity import parse_quantity
+from ...common.text import listed
+from ...common.values import dig
+from ...common.world import Unreadable, World
+from ..core.apis import DAEMON_SET, POD
+from ..core.pods import is_ready
 from ..rules.resources import GPU
 from . import pool_spec as spec
 from .apis import ALPHA, SANDBOX_CONFIG, WORKER_POOL

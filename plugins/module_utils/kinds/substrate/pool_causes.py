@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ...model import ERROR, Cause, Manifest, Ref
-from ...values import condition, controller_of, dig, is_terminating
-from ...world import Unreadable, World
-from ..builtin import DEPLOYMENT, NAMESPACE, PRIORITY_CLASS
-from ..pods import pod_causes
+from ...common.model import ERROR, Cause, Manifest, Ref
+from ...common.values import condition, controller_of, dig, is_terminating
+from ...common.world import Unreadable, World
+from ..core.apis import DEPLOYMENT, NAMESPACE, PRIORITY_CLASS
+from ..core.pods import pod_causes
 from . import pool_spec as spec
 from .configs import config_problem
 from .rules import check_pool

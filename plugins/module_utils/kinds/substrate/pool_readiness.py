@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from ...model import Goal, Manifest, Readiness
-from ...text import counted, listed
-from ...values import differences, dig, is_terminating
-from ...world import Unreadable, World
-from ..pods import is_ready
+from ...common.model import Goal, Manifest, Readiness
+from ...common.text import counted, listed
+from ...common.values import differences, dig, is_terminating
+from ...common.world import Unreadable, World
+from ..core.pods import is_ready
 from . import pool_causes as causes
 from . import pool_spec as spec
 from .workers import owned_deployment, pods_named, updated_workers, workers

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Callable
 
-from ...model import Finding, Manifest, Params
-from ...options import MIN_READY
-from ...quantity import parse_quantity
-from ...schema import Served
-from ...values import as_integer, as_quantity, as_text, clone, dig, put
+from ...common.model import Finding, Manifest, Params
+from ...common.options import MIN_READY
+from ...common.quantity import parse_quantity
+from ...common.schema import Served
+from ...common.values import as_integer, as_quantity, as_text, clone, dig, put
 from ..base import Kind, Recipe
 from ..rules.resources import GPU
 from . import pool_spec as spec

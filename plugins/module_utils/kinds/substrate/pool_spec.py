@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...model import Manifest
-from ...quantity import parse_quantity
-from ...values import dig, pick
+from ...common.model import Manifest
+from ...common.quantity import parse_quantity
+from ...common.values import dig, pick
 
 POOL_LABEL = "ate.dev/worker-pool"
 CLASS_KEY = "ate.dev/sandboxClass"

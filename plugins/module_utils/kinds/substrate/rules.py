@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import WARNING, Finding, Manifest
-from ...text import did_you_mean, listed
-from ...values import dig
+from ...common.model import WARNING, Finding, Manifest
+from ...common.text import did_you_mean, listed
+from ...common.values import dig
 from ..rules.affinity import check_node_affinity
 from ..rules.fields import child, entries, mapping, shown
 from ..rules.images import check_image

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ...model import WARNING, Finding, Goal, Manifest, Params, Readiness, Ref
-from ...schema import Served
-from ...text import listed
-from ...values import as_text, dig, put
-from ...world import Unreadable, World
+from ...common.model import WARNING, Finding, Goal, Manifest, Params, Readiness, Ref
+from ...common.schema import Served
+from ...common.text import listed
+from ...common.values import as_text, dig, put
+from ...common.world import Unreadable, World
 from ..base import Kind, Recipe
 from . import pool_spec
 from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG, WORKER_POOL

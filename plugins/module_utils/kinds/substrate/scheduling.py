@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ...model import Manifest
-from ...values import dig
+from ...common.model import Manifest
+from ...common.values import dig
 
 _INTEGER = re.compile("[+-]?[0-9]+")
 

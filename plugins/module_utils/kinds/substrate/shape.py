@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import Finding, Manifest
-from ...schema import Served
-from ...values import dig, pick, put
+from ...common.model import Finding, Manifest
+from ...common.schema import Served
+from ...common.values import dig, pick, put
 
 
 class Shape:

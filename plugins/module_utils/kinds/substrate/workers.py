@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...model import Manifest
-from ...values import controller_of, dig, is_terminating
-from ...world import World
-from ..builtin import AUTOSCALER, DEPLOYMENT, POD, REPLICA_SET
+from ...common.model import Manifest
+from ...common.values import controller_of, dig, is_terminating
+from ...common.world import World
+from ..core.apis import AUTOSCALER, DEPLOYMENT, POD, REPLICA_SET
 from .pool_spec import POOL_LABEL, has_ateom_image
 
 _REVISION = "deployment.kubernetes.io/revision"

@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..cluster.wait import Member
-from ..errors import Failure
+from ..common.errors import Failure
+from ..common.model import PENDING, Api, Cause, Goal, Manifest, Params, Readiness, Ref
+from ..common.redact import Redactor
+from ..common.text import listed
+from ..common.values import as_integer, is_terminating
+from ..common.world import Query, Unreadable, World
 from ..kinds.base import Kind
-from ..model import PENDING, Api, Cause, Goal, Manifest, Params, Readiness, Ref
-from ..redact import Redactor
-from ..text import listed
-from ..values import as_integer, is_terminating
-from ..world import Query, Unreadable, World
+from .wait import Member
 
 #: Seconds that a deletion takes at most when all is well, and that an object may take to appear.
 PATIENCE = 10

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from ..cluster.client import Client
 from ..cluster.live import LiveWorld
+from ..common.model import ERROR, WARNING, Finding
+from ..common.text import counted
+from ..common.world import Foreseen, Unreadable, World
 from ..kinds.base import Disruption
-from ..model import ERROR, WARNING, Finding
-from ..text import counted
-from ..world import Foreseen, Unreadable, World
 from .steps import DELETE, NONE, RECREATE, Step
 
 

@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Callable
 
-from ..cluster.wait import Outcome, Row, wait
-from ..entry import Task
-from ..errors import Failure
-from ..model import Cause, Ref, Result, grouped
-from ..text import counted, sentence
+from ..common.errors import Failure
+from ..common.model import Cause, Ref, Result, grouped
+from ..common.text import counted, sentence
+from ..entry.task import Task
 from .targets import Target
+from .wait import Outcome, Row, wait
 
 #: Up to this many objects get progress lines of their own. More share one line, printed at most once a second.
 SEPARATE_LINES = 12

@@ -7,19 +7,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..cluster.client import FIELD_MANAGER
-from ..cluster.converge import merge
 from ..cluster.live import LiveWorld
-from ..documents import Origin
-from ..entry import Task
-from ..errors import Failure
-from ..kinds.builtin import CRD, NAMESPACE
+from ..common.documents import Origin
+from ..common.errors import Failure
+from ..common.manifests import merge
+from ..common.model import Manifest, Ref
+from ..common.schema import Served
+from ..common.text import listed
+from ..common.values import dig
+from ..common.world import Unreadable, World
+from ..entry.task import Task
+from ..kinds.core.apis import CRD, NAMESPACE
 from ..kinds.registry import KINDS, kind_for
 from ..kinds.rules.names import LABEL_VALUE
-from ..model import Manifest, Ref
-from ..schema import Served
-from ..text import listed
-from ..values import dig
-from ..world import Unreadable, World
 from .catalog import Catalog
 from .intents import Intent
 

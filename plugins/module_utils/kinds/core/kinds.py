@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..model import MASK, Api, Cause, Finding, Goal, Manifest, Readiness, Ref
-from ..text import listed
-from ..values import condition, dig, pick
-from ..world import Unreadable, World
-from . import builtin
-from .base import Kind
+from ...common.model import MASK, Api, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...common.text import listed
+from ...common.values import condition, dig, pick
+from ...common.world import Unreadable, World
+from ..base import Kind
+from . import apis as builtin
 from .pods import is_ready, pod_causes
 
 

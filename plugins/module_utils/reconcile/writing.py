@@ -10,10 +10,10 @@ from typing import Callable
 
 from ..cluster.api_errors import ApiError
 from ..cluster.refusals import explain
-from ..entry import Task
-from ..errors import Failure, refuse_errors
-from ..model import Ref
-from ..text import listed
+from ..common.errors import Failure, refuse_errors
+from ..common.model import Ref
+from ..common.text import listed
+from ..entry.task import Task
 from .casualties import restore
 from .planning import CONFLICT_TRIES, Planner
 from .steps import CREATE, DELETE, NONE, RECREATE, UPDATE, Step

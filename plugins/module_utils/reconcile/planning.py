@@ -7,20 +7,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..cluster.api_errors import ApiError
-from ..cluster.converge import is_applied, merge, portable
 from ..cluster.live import LiveWorld
 from ..cluster.refusals import UNKNOWN_FIELD, explain
 from ..cluster.scopes import EXACT_READS
-from ..entry import Task
-from ..kinds.builtin import NAMESPACE
+from ..common.manifests import merge, portable
+from ..common.model import WARNING, Finding, Manifest
+from ..common.text import listed
+from ..common.values import is_terminating
+from ..entry.task import Task
+from ..kinds.core.apis import NAMESPACE
 from ..kinds.rules.metadata import check_metadata
-from ..model import WARNING, Finding, Manifest
-from ..text import listed
-from ..values import is_terminating
 from .casualties import include_casualties
 from .catalog import Catalog
-from .guards import review
+from .guard import review
 from .intents import Intent, batch_intents, is_crd, manifests_of
+from .managed_fields import is_applied
 from .steps import CREATE, DELETE, NONE, RECREATE, UPDATE, Step
 from .targets import terminating
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..cluster.converge import overruled
-from ..cluster.wait import Row, look
-from ..entry import Task
-from ..errors import Failure, refuse_errors
-from ..model import PENDING, WARNING, Finding, Readiness, Result
-from ..text import listed
-from .guards import advise
+from ..common.errors import Failure, refuse_errors
+from ..common.model import PENDING, WARNING, Finding, Readiness, Result
+from ..common.text import listed
+from ..entry.task import Task
+from .guard import advise
 from .intents import Intent
+from .managed_fields import overruled
 from .planning import Planner
 from .steps import NONE, UPDATE, Step
 from .targets import share_minimums
+from .wait import Row, look
 from .waiting import WaitFailed, checked_timeout, wait_for
 from .writing import Writer, target_of
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ..model import Cause, Manifest, Ref
-from ..text import counted
-from ..values import condition, dig, is_terminating
-from ..world import Unreadable, World
-from .builtin import EVENT
+from ...common.model import Cause, Manifest, Ref
+from ...common.text import counted
+from ...common.values import condition, dig, is_terminating
+from ...common.world import Unreadable, World
+from .apis import EVENT
 
 #: The scheduler often fails a pod once before room is made for it, as in a rollout.
 SCHEDULING_PATIENCE = 2

@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from .model import ArgSpec
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from .errors import Failure
+from .model import ArgSpec, Params
+from .redact import without_url_secrets
+from .text import counted, did_you_mean
 
 CONNECTION: ArgSpec = {
     "kubeconfig": {"type": "raw"},
@@ -63,3 +70,17 @@ OPTION_LISTS: ArgSpec = {
 }
 
 MANIFESTS: ArgSpec = {"definitions": {"type": "raw", "aliases": ["definition"]}, "src": {"type": "raw"}}
+
+
+def parse_options(spec: ArgSpec, args: Params, subject: str, **constraints: Any) -> Params:
+    """`args` with types and defaults applied. `subject` starts the message if they are wrong."""
+    outcome = ArgumentSpecValidator(spec, **constraints).validate(dict(args))
+    if not outcome.error_messages:
+        return dict(outcome.validated_parameters)
+    known = [name for option, rules in spec.items() for name in (option, *rules.get("aliases", ()))]
+    unknown = [name for name in args if name not in known]
+    problems = [f"{name}: unknown option; {did_you_mean(str(name), known) or 'remove it'}" for name in unknown]
+    problems += [text for text in outcome.error_messages if not (unknown and "Supported parameters include" in text)]
+    # Ansible reads an address with "=" in it as a mapping, and then quotes its key.
+    problems = list(map(without_url_secrets, problems))
+    raise Failure("Invalid", "\n  ".join([f"{subject} invalid ({counted(len(problems), 'problem')}):", *problems]))

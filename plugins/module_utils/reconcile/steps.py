@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..cluster.client import Client
-from ..cluster.converge import content, merge_patch, portable, presentable
+from ..common.manifests import content, merge_patch, portable, presentable
+from ..common.model import ERROR, UNKNOWN, Finding, Manifest, Readiness, Result
+from ..common.values import pick
 from ..kinds.base import Disruption
-from ..model import ERROR, UNKNOWN, Finding, Manifest, Readiness, Result
-from ..values import pick
 from .intents import Intent
 
 NONE, CREATE, UPDATE, RECREATE, DELETE = "none", "create", "update", "recreate", "delete"

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..cluster.live import LiveWorld
-from ..documents import Origin
-from ..entry import Task
-from ..kinds.builtin import NAMESPACE
+from ..common.documents import Origin
+from ..common.model import Ref
+from ..common.world import Unreadable, World
+from ..entry.task import Task
+from ..kinds.core.apis import NAMESPACE
 from ..kinds.registry import kind_for
 from ..kinds.rules.names import DNS_LABEL
-from ..model import Ref
-from ..world import Unreadable, World
 from .catalog import Catalog
 from .intents import Intent
 

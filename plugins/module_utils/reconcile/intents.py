@@ -6,17 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Callable
 
-from ..cluster.converge import merge, portable
-from ..documents import Origin, unpack
-from ..entry import parse_options
-from ..errors import Failure
+from ..common.documents import Origin, unpack
+from ..common.errors import Failure
+from ..common.manifests import merge, portable
+from ..common.model import ArgSpec, Finding, Manifest, Params, Ref
+from ..common.options import NAMESPACE, OBJECT, parse_options
+from ..common.schema import Served
+from ..common.values import as_text, clone, differences, dig
 from ..kinds.base import Kind, Recipe
-from ..kinds.builtin import CRD
+from ..kinds.core.apis import CRD
 from ..kinds.registry import RECIPES, kind_for
-from ..model import ArgSpec, Finding, Manifest, Params, Ref
-from ..options import NAMESPACE, OBJECT
-from ..schema import Served
-from ..values import as_text, clone, differences, dig
 from .catalog import Catalog
 from .targets import goal_of
 

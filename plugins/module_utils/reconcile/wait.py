@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Callable, NamedTuple, Protocol
 
-from ..errors import Failure
-from ..model import READY, UNKNOWN, Cause, Manifest, Readiness, Ref
-from ..world import Query, World
-from .client import Client
-from .live import Answer, LiveWorld
+from ..cluster.client import Client
+from ..cluster.live import Answer, LiveWorld
+from ..common.errors import Failure
+from ..common.model import READY, UNKNOWN, Cause, Manifest, Readiness, Ref
+from ..common.world import Query, World
 
 #: The longest rest between two rounds of judging. It bounds the delay that batching events adds.
 LONGEST_REST = 0.1

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..model import Api, Manifest
-from ..values import dig, pick
+from ...common.model import Api, Manifest
+from ...common.values import dig, pick
 
 _METADATA = ("name", "namespace", "uid", "labels", "ownerReferences", "finalizers")
 _LIFE = ("generation", "creationTimestamp", "deletionTimestamp")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client
-from ..cluster.converge import portable
 from ..cluster.live import LiveWorld
+from ..common.manifests import portable
+from ..common.model import WARNING, Finding, Manifest, Ref
 from ..kinds.registry import known_kind
-from ..model import WARNING, Finding, Manifest, Ref
 from .steps import DELETE, RECREATE, Step
 
 

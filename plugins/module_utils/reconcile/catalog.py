@@ -7,13 +7,13 @@ from functools import partial
 
 from ..cluster.client import Client
 from ..cluster.discovery import Discovery
-from ..errors import Failure
+from ..common.errors import Failure
+from ..common.model import Api, Manifest
+from ..common.schema import Served
+from ..common.text import did_you_mean, listed
+from ..common.values import dig
 from ..kinds.base import Kind
 from ..kinds.registry import known_kind
-from ..model import Api, Manifest
-from ..schema import Served
-from ..text import did_you_mean, listed
-from ..values import dig
 
 
 class Catalog:

@@ -1,0 +1,64 @@
+"""Whole manifests: what a user means by one, and merge patches between two."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .model import LAST_APPLIED, SET_BY_SERVER, Manifest
+from .values import pick
+
+#: Ties that an object has to one cluster. With a stale owner, a new object would be collected at once.
+_SET_BY_CONTROLLERS = ("ownerReferences", "finalizers")
+
+
+def content(obj: Manifest) -> Manifest:
+    """What a user can mean by an object: no status, and no bookkeeping."""
+    metadata = {key: value for key, value in presentable(obj)["metadata"].items() if key not in SET_BY_SERVER}
+    metadata = {key: value for key, value in metadata.items() if value not in ({}, [], None)}
+    return {**{key: value for key, value in obj.items() if key != "status"}, "metadata": metadata}
+
+
+def presentable(obj: Manifest) -> Manifest:
+    metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}
+    if isinstance(metadata.get("annotations"), dict):
+        metadata["annotations"] = {key: value for key, value in metadata["annotations"].items() if key != LAST_APPLIED}
+    return {**obj, "metadata": metadata}
+
+
+def portable(obj: Manifest) -> Manifest:
+    """`obj` as it can be written to any cluster, also if it was read from one."""
+    manifest = content(obj)
+    if "uid" in obj["metadata"]:
+        for key in _SET_BY_CONTROLLERS:
+            manifest["metadata"].pop(key, None)
+    return manifest
+
+
+def merge(target: Any, patch: Any) -> Any:
+    """A JSON merge patch applied to `target`, which is not changed. With no target, `patch` without its nulls."""
+    if isinstance(patch, list):
+        return [merge(None, item) for item in patch]
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = merge(merged.get(key), value)
+    return merged
+
+
+def merge_patch(before: Manifest, after: Manifest) -> Manifest:
+    """The patch that turns `before` into `after`, and that fails if the object has changed since."""
+    patch = _patch(before, after)
+    return {**patch, "metadata": {**patch.get("metadata", {}), **pick(before["metadata"], "resourceVersion")}}
+
+
+def _patch(before: Manifest, after: Manifest) -> Manifest:
+    patch: Manifest = dict.fromkeys(before.keys() - after.keys())
+    for key, value in after.items():
+        old = before.get(key)
+        if old != value or type(old) is not type(value):
+            patch[key] = _patch(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return patch
