@@ -94,9 +94,9 @@ restart_required:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.host.containerd.owned_handlers import converge
 from ..module_utils.host.machine import Machine
-from ..module_utils.provision.handlers import converge
-from ..module_utils.provision.reporting import report
+from ..module_utils.host.reporting import report
 
 OPTIONS = {
     "owner": {"type": "str", "required": True},

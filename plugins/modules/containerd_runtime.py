@@ -147,7 +147,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.containerd.runtime import converge
 from ..module_utils.host.machine import Machine
-from ..module_utils.provision.reporting import report
+from ..module_utils.host.reporting import report
 
 ARGUMENTS = {
     "name": {"type": "str", "required": True},

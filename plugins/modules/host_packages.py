@@ -156,10 +156,10 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
+from ..module_utils.common.urls import url_passwords
 from ..module_utils.host.machine import Machine
-from ..module_utils.packages.sets import converge
-from ..module_utils.provision.release import passwords
-from ..module_utils.provision.reporting import report
+from ..module_utils.host.packages.sets import converge
+from ..module_utils.host.reporting import report
 
 _TEXT = {"type": "str", "required": True}
 _TEXTS = {"type": "list", "elements": "str", "required": True}
@@ -193,7 +193,7 @@ OPTIONS: dict[str, Any] = {
 def main() -> None:
     module = AnsibleModule(OPTIONS, supports_check_mode=True)
     repositories = [each["repository"] for each in module.params["sets"] if each["repository"]]
-    module.no_log_values.update(passwords([{"url": each["url"], "key": each["key"]} for each in repositories]))
+    module.no_log_values.update(url_passwords(*(each[key] for each in repositories for key in ("url", "key"))))
     opener = partial(open_url, timeout=60, unredirected_headers=["Authorization"])
     report(module, lambda: converge(module.params, Machine(), opener, check_mode=module.check_mode))
 

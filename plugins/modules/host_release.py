@@ -118,8 +118,9 @@ from functools import partial
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils.provision.release import converge, passwords
-from ..module_utils.provision.reporting import report
+from ..module_utils.common.urls import url_passwords
+from ..module_utils.host.releases.install import converge
+from ..module_utils.host.reporting import report
 
 OPTIONS = {
     "dest": {"type": "path", "required": True},
@@ -155,7 +156,9 @@ def main() -> None:
     module = AnsibleModule(
         OPTIONS, required_if=[("state", "present", ("version", "sources"))], supports_check_mode=True
     )
-    module.no_log_values.update(passwords(module.params["sources"] or []))
+    module.no_log_values.update(
+        url_passwords(*(url for source in module.params["sources"] or [] for url in source.values()))
+    )
     # The checksum is of the file as published, and a mirror's login must not follow a redirect.
     opener = partial(open_url, timeout=60, decompress=False, unredirected_headers=["Authorization"])
     report(module, lambda: converge(module.params, opener, check_mode=module.check_mode))

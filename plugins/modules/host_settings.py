@@ -154,8 +154,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.machine import Machine
-from ..module_utils.provision.reporting import report
-from ..module_utils.provision.settings import converge
+from ..module_utils.host.reporting import report
+from ..module_utils.host.settings.converge import converge
 
 
 def _entries(**spec: Any) -> dict[str, Any]:

@@ -16,13 +16,13 @@ from ..module_utils.common.errors import Failure
 from ..module_utils.common.model import Params
 from ..module_utils.common.text import counted, listed
 from ..module_utils.host.machine import HostError
-from ..module_utils.provision.download import Source, fetch
+from ..module_utils.host.releases.download import Download, fetch
 
 KNOWN_RELEASES = Path(__file__).with_suffix(".yml")
 _OPEN = partial(open_url, timeout=30, force_basic_auth=True, unredirected_headers=["Authorization"])
 
 
-def files(components: Iterable[str], pins: Iterable[Params], base_url: str) -> list[Source]:
+def files(components: Iterable[str], pins: Iterable[Params], base_url: str) -> list[Download]:
     """Where each CRD file of the components is, and what its checksum must be."""
     if not re.match("https?://[^/]", base_url):
         raise Failure("Invalid", "base_url must start with https:// or http://. For files on the controller, use src.")
@@ -31,7 +31,7 @@ def files(components: Iterable[str], pins: Iterable[Params], base_url: str) -> l
     return [file for name in components for file in _release(name, known[name], pin_of.get(name, {}), base_url)]
 
 
-def _release(component: str, project: Params, pin: Params, base_url: str) -> Iterator[Source]:
+def _release(component: str, project: Params, pin: Params, base_url: str) -> Iterator[Download]:
     ref = pin.get("ref") or next(iter(project["refs"]))
     release = {} if pin.get("sha256") else project["refs"].get(ref)
     if release is None:
@@ -47,13 +47,13 @@ def _release(component: str, project: Params, pin: Params, base_url: str) -> Ite
         digits = str(checksum).lower().removeprefix("sha256:")
         if not re.fullmatch("[0-9a-f]{64}", digits):
             raise Failure("Invalid", f"The pin of {component} has no SHA-256 for {name}. Give its 64 hex digits.")
-        yield Source(f"{base_url.rstrip('/')}/{quote(f'{folder}/{name}')}", f"sha256:{digits}")
+        yield Download(f"{base_url.rstrip('/')}/{quote(f'{folder}/{name}')}", f"sha256:{digits}")
 
 
-def download(sources: Sequence[Source], folder: Path) -> None:
+def download(sources: Sequence[Download], folder: Path) -> None:
     """Put every file into `folder`, or fail."""
 
-    def attempt(number: int, source: Source) -> str | None:
+    def attempt(number: int, source: Download) -> str | None:
         try:
             fetch(source, folder / f"{number:03}-{source.name}", _OPEN)
         except HostError as error:

@@ -25,67 +25,69 @@ _ARCHITECTURES = ("x86_64", "aarch64")
 
 
 @dataclass(frozen=True)
-class Check:
-    """The outcome of one probe. `passed` is None when the probe could not be made."""
+class HostCheck:
+    """The outcome of one check. `passed` is None when the check could not be made."""
 
     passed: bool | None
     message: str
 
 
-def verdict(*checks: Check) -> dict[str, Any]:
-    """One failure makes a feature unusable; short of that, one missing probe makes it unknown."""
+def verdict(*checks: HostCheck) -> dict[str, Any]:
+    """One failure makes a feature unusable; short of that, one missing check makes it unknown."""
     outcomes = {check.passed for check in checks}
     usable = False if False in outcomes else None if None in outcomes else True
     return {"usable": usable, "problems": [check.message for check in checks if not check.passed]}
 
 
-def needs_root(what: str) -> Check:
-    return Check(None, f"{what} could not be probed as this user. Run the task with become: true.")
+def needs_root(what: str) -> HostCheck:
+    return HostCheck(None, f"{what} could not be checked as this user. Run the task with become: true.")
 
 
-def kernel(release: str, architecture: str) -> Check:
+def kernel(release: str, architecture: str) -> HostCheck:
     if architecture not in _ARCHITECTURES:
-        return Check(False, f"gVisor runs on x86_64 and aarch64 only, and this host is {architecture}.")
+        return HostCheck(False, f"gVisor runs on x86_64 and aarch64 only, and this host is {architecture}.")
     if tuple(int(part) for part in re.findall(r"\d+", release)[:2]) < _OLDEST_KERNEL:
-        return Check(False, f"gVisor needs Linux 5.6 or later, and this host runs {release}. Upgrade the kernel.")
-    return Check(True, f"Linux {release} on {architecture} can run gVisor.")
+        return HostCheck(False, f"gVisor needs Linux 5.6 or later, and this host runs {release}. Upgrade the kernel.")
+    return HostCheck(True, f"Linux {release} on {architecture} can run gVisor.")
 
 
-def cgroup_v2(machine: Machine) -> Check:
+def cgroup_v2(machine: Machine) -> HostCheck:
     if machine.exists("/sys/fs/cgroup/cgroup.controllers"):
-        return Check(True, "/sys/fs/cgroup is cgroup v2.")
-    return Check(
+        return HostCheck(True, "/sys/fs/cgroup is cgroup v2.")
+    return HostCheck(
         False,
         "/sys/fs/cgroup is not cgroup v2, which gVisor workers need. "
         "Add systemd.unified_cgroup_hierarchy=1 to the kernel command line and reboot.",
     )
 
 
-def user_namespaces(machine: Machine) -> Check:
+def user_namespaces(machine: Machine) -> HostCheck:
     limit = machine.read("/proc/sys/user/max_user_namespaces")
     if limit is None:
-        return Check(False, "The kernel has no user namespaces, which gVisor needs. Boot one with CONFIG_USER_NS.")
+        return HostCheck(False, "The kernel has no user namespaces, which gVisor needs. Boot one with CONFIG_USER_NS.")
     if limit == "0":
-        return Check(
+        return HostCheck(
             False, "User namespaces, which gVisor needs, are off. Set the sysctl user.max_user_namespaces above 0."
         )
-    return Check(True, f"Up to {limit} user namespaces are allowed.")
+    return HostCheck(True, f"Up to {limit} user namespaces are allowed.")
 
 
-def kvm(machine: Machine, cpu: dict[str, Any]) -> Check:
+def kvm(machine: Machine, cpu: dict[str, Any]) -> HostCheck:
     """Create a virtual machine and close it: /dev/kvm can exist on a host that cannot run one."""
     try:
         with _opened(machine, "/dev/kvm") as device:
             version = fcntl.ioctl(device, _KVM_GET_API_VERSION, 0)
             if version != _KVM_API_VERSION:
-                return Check(False, f"/dev/kvm speaks KVM API {version}, not {_KVM_API_VERSION}. Upgrade the kernel.")
+                return HostCheck(
+                    False, f"/dev/kvm speaks KVM API {version}, not {_KVM_API_VERSION}. Upgrade the kernel."
+                )
             # On arm64 the default of 40 address bits is more than some CPUs have.
             is_arm = cpu["architecture"] == "aarch64"
             machine_type = fcntl.ioctl(device, _KVM_CHECK_EXTENSION, _KVM_CAP_ARM_VM_IPA_SIZE) if is_arm else 0
             os.close(fcntl.ioctl(device, _KVM_CREATE_VM, machine_type))
     except OSError as error:
         return _device_failure("/dev/kvm", error, _kvm_advice(machine, cpu, error))
-    return Check(True, "/dev/kvm created a virtual machine.")
+    return HostCheck(True, "/dev/kvm created a virtual machine.")
 
 
 def kvm_module(cpu: dict[str, Any]) -> str | None:
@@ -97,24 +99,24 @@ def kvm_nested(machine: Machine, module: str | None) -> bool | None:
     return None if value is None else value in ("Y", "1")
 
 
-def tun(machine: Machine) -> Check:
+def tun(machine: Machine) -> HostCheck:
     try:
         with _opened(machine, "/dev/net/tun") as device:
             fcntl.ioctl(device, _TUNGETFEATURES, struct.pack("I", 0))
     except OSError as error:
         return _device_failure("/dev/net/tun", error, "Load the tun module.")
-    return Check(True, "/dev/net/tun answers.")
+    return HostCheck(True, "/dev/net/tun answers.")
 
 
-def fuse(machine: Machine) -> Check:
+def fuse(machine: Machine) -> HostCheck:
     try:
         with _opened(machine, "/dev/fuse"):
             filesystems = (machine.read("/proc/filesystems") or "").split()
     except OSError as error:
         return _device_failure("/dev/fuse", error, "Load the fuse module.")
     if "fuse" not in filesystems:
-        return Check(False, "/dev/fuse exists, but the kernel lists no fuse filesystem. Load the fuse module.")
-    return Check(True, "/dev/fuse opens.")
+        return HostCheck(False, "/dev/fuse exists, but the kernel lists no fuse filesystem. Load the fuse module.")
+    return HostCheck(True, "/dev/fuse opens.")
 
 
 @contextmanager
@@ -126,13 +128,13 @@ def _opened(machine: Machine, name: str) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _device_failure(name: str, error: OSError, advice: str) -> Check:
+def _device_failure(name: str, error: OSError, advice: str) -> HostCheck:
     if isinstance(error, PermissionError):
         if os.geteuid() != 0:
             return needs_root(name)
-        return Check(False, f"{name} is closed even to root. Allow it in the device cgroup or the security policy.")
+        return HostCheck(False, f"{name} is closed even to root. Allow it in the device cgroup or the security policy.")
     found = "is missing" if error.errno == errno.ENOENT else f"does not work ({error.strerror})"
-    return Check(False, f"{name} {found}. {advice}")
+    return HostCheck(False, f"{name} {found}. {advice}")
 
 
 def _kvm_advice(machine: Machine, cpu: dict[str, Any], error: OSError) -> str:

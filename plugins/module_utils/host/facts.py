@@ -1,4 +1,4 @@
-"""Puts the probes together as the fact `warmpool_host`."""
+"""Puts the checks together as the fact `warmpool_host`."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .machine import Machine, run
-from .nvidia_smi import Report, read_report, version_in
+from .nvidia_smi import SmiReport, read_report, version_in
 
 _PCI = "/sys/bus/pci/devices"
 _NVIDIA = "0x10de"
@@ -25,9 +25,9 @@ def describe_gpus(machine: Machine, nvidia_smi: str | None = None, timeout: floa
         report = _reconcile(read_report(run(program, "-q", "-x", timeout=timeout)), pci)
     elif pci or loaded_version:
         missing = nvidia_smi or "nvidia-smi"
-        report = Report("no_driver", [f"{missing} is not installed. Install the driver, or set nvidia_smi."])
+        report = SmiReport("no_driver", [f"{missing} is not installed. Install the driver, or set nvidia_smi."])
     else:
-        report = Report("absent")
+        report = SmiReport("absent")
 
     if report.state != "ready":
         report.problems += [
@@ -54,11 +54,11 @@ def _installed_version(machine: Machine) -> str | None:
     return next(filter(None, (version_in(library.resolve().name) for library in libraries)), None)
 
 
-def _reconcile(report: Report, pci: list[dict[str, Any]]) -> Report:
+def _reconcile(report: SmiReport, pci: list[dict[str, Any]]) -> SmiReport:
     """nvidia-smi outranks the scan, as containers and some VMs hide the bus. The scan only adds what it missed."""
     if report.state == "absent":
         if not pci:
-            return Report("absent", driver_version=report.driver_version)
+            return SmiReport("absent", driver_version=report.driver_version)
         report.state = "error"
         report.problems.insert(0, f"The PCI bus has {len(pci)} NVIDIA GPU(s), and the driver sees none.")
     elif report.state == "ready":

@@ -1,4 +1,4 @@
-"""The host as the probes see it: its files and its programs."""
+"""The host as the checks see it: its files and its programs."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class HostError(Exception):
 
 
 @dataclass(frozen=True)
-class Output:
+class CommandOutput:
     """What a program answered. The status is None if it could not start or did not finish."""
 
     status: int | None
@@ -56,7 +56,7 @@ class Machine:
         return shutil.which(program, path=os.pathsep.join(str(self.path(entry)) for entry in directories))
 
 
-def run(*command: str, timeout: float = 60) -> Output:
+def run(*command: str, timeout: float = 60) -> CommandOutput:
     """Run a program in the C locale, from the root directory as a service would be."""
     try:
         process = subprocess.Popen(
@@ -70,11 +70,11 @@ def run(*command: str, timeout: float = 60) -> Output:
             errors="replace",
         )
     except OSError as error:
-        return Output(None, stderr=f"it cannot be started ({error.strerror})")
+        return CommandOutput(None, stderr=f"it cannot be started ({error.strerror})")
     try:
         stdout, stderr = process.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
         # No wait after the kill: a process that is stuck in a GPU driver never ends.
         process.kill()
-        return Output(None, stderr=f"it gave no answer in {timeout:g} seconds")
-    return Output(process.returncode, stdout, stderr)
+        return CommandOutput(None, stderr=f"it gave no answer in {timeout:g} seconds")
+    return CommandOutput(process.returncode, stdout, stderr)

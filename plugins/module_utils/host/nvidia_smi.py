@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.etree import ElementTree
 
-from .machine import Output
+from .machine import CommandOutput
 
 _NO_VALUE = ("", "N/A", "[N/A]", "Not Supported", "[Not Supported]")
 _LOST = ("GPU is lost", "Unknown Error", "GPU requires reset")
@@ -25,7 +25,7 @@ _ERRORS = (
 
 
 @dataclass
-class Report:
+class SmiReport:
     state: str
     problems: list[str] = field(default_factory=list)
     driver_version: str | None = None
@@ -40,7 +40,7 @@ def version_in(text: str | None) -> str | None:
     return found.group() if found else None
 
 
-def read_report(output: Output) -> Report:
+def read_report(output: CommandOutput) -> SmiReport:
     # Warnings, such as that of a corrupt infoROM, stand outside the XML.
     document = re.search(r"<nvidia_smi_log>.*</nvidia_smi_log>", output.stdout, re.DOTALL)
     if document is None:
@@ -48,10 +48,10 @@ def read_report(output: Output) -> Report:
     try:
         log = ElementTree.fromstring(document.group())
     except ElementTree.ParseError as error:
-        return Report("error", [f"nvidia-smi printed broken XML ({error}). Run nvidia-smi -q -x by hand."])
+        return SmiReport("error", [f"nvidia-smi printed broken XML ({error}). Run nvidia-smi -q -x by hand."])
 
     gpus = log.findall("gpu")
-    report = Report(
+    report = SmiReport(
         "ready" if gpus else "absent",
         driver_version=version_in(_text(log, "driver_version")) or version_in(_text(log, "kmd_version")),
         cuda_version=version_in(_text(log, "cuda_version")),
@@ -60,26 +60,26 @@ def read_report(output: Output) -> Report:
     _judge(report, gpus)
     if output.status != 0:
         remarks = re.sub(r"<\?xml.*</nvidia_smi_log>", "", output.stdout, flags=re.DOTALL)
-        report.problems += _read_error(Output(output.status, remarks, output.stderr)).problems
+        report.problems += _read_error(CommandOutput(output.status, remarks, output.stderr)).problems
         if output.status != 14:  # A corrupt infoROM does not stop the GPU.
             report.state = "error"
     return report
 
 
-def _read_error(output: Output) -> Report:
+def _read_error(output: CommandOutput) -> SmiReport:
     text = " ".join(f"{output.stdout} {output.stderr}".split())
     if output.status is None:
-        return Report("error", [f"nvidia-smi failed: {text}. Run it by hand; if it hangs, reboot the host."])
+        return SmiReport("error", [f"nvidia-smi failed: {text}. Run it by hand; if it hangs, reboot the host."])
     if "<nvidia_smi_log" in text:
-        return Report("error", ["nvidia-smi's report is cut short. Run nvidia-smi -q -x by hand."])
+        return SmiReport("error", ["nvidia-smi's report is cut short. Run nvidia-smi -q -x by hand."])
     by_words = (error for error in _ERRORS if error[2] in text)
     by_status = (error for error in _ERRORS if error[1] == output.status)
     state, _, _, advice = next(by_words, None) or next(by_status, ("error", 0, "", "Run nvidia-smi by hand."))
     first_sentence = text.split(". ")[0].rstrip(".")[:200] or "nothing"
-    return Report(state, [f'nvidia-smi exits with {output.status} and says "{first_sentence}". {advice}'])
+    return SmiReport(state, [f'nvidia-smi exits with {output.status} and says "{first_sentence}". {advice}'])
 
 
-def _judge(report: Report, gpus: list[ElementTree.Element]) -> None:
+def _judge(report: SmiReport, gpus: list[ElementTree.Element]) -> None:
     for gpu, device in zip(gpus, report.devices):
         name = f"GPU {device['pci_address']}"
         action = _text(gpu, "gpu_recovery_action")

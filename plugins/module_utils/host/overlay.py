@@ -1,7 +1,7 @@
 """Whether overlayfs takes the `lowerdir+` option, with which Substrate mounts every actor's image.
 
-Vendors backport the option, so the kernel's version does not tell. The probe builds a filesystem with
-fsopen(2) and never attaches it: there is no mount to leave behind, even if the probe is killed.
+Vendors backport the option, so the kernel's version does not tell. The check builds a filesystem with
+fsopen(2) and never attaches it: there is no mount to leave behind, even if the check is killed.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from .checks import Check, needs_root
+from .checks import HostCheck, needs_root
 
 # The same numbers on x86_64 and aarch64.
 _FSOPEN = 430
@@ -22,7 +22,7 @@ _FSCONFIG_SET_STRING = 1
 _FSCONFIG_CMD_CREATE = 6
 
 
-def overlay(release: str, state_dir: str | None = None) -> Check:
+def overlay(release: str, state_dir: str | None = None) -> HostCheck:
     """Try `lowerdir+`, and that `state_dir` can hold an upper layer."""
     try:
         with tempfile.TemporaryDirectory(prefix="warmpool-probe-") as scratch:
@@ -33,30 +33,30 @@ def overlay(release: str, state_dir: str | None = None) -> Check:
             if state_dir and (refusal := _upper_layer_refusal(lower, state_dir)):
                 return refusal
     except OSError as error:
-        return Check(None, f"overlayfs could not be probed: {error.filename}: {error.strerror}.")
-    return Check(True, "overlayfs takes the lowerdir+ option.")
+        return HostCheck(None, f"overlayfs could not be checked: {error.filename}: {error.strerror}.")
+    return HostCheck(True, "overlayfs takes the lowerdir+ option.")
 
 
-def _explain(release: str, classic_refusal: int | None) -> Check:
-    """`lowerdir+` was refused. The fate of the classic option shows whether the kernel or the probe is at fault."""
+def _explain(release: str, classic_refusal: int | None) -> HostCheck:
+    """`lowerdir+` was refused. The fate of the classic option shows whether the kernel or the check is at fault."""
     if classic_refusal is None or (classic_refusal == errno.ENOSYS and release.startswith(("3.", "4."))):
-        return Check(
+        return HostCheck(
             False,
             f"overlayfs in Linux {release} lacks the lowerdir+ option: workers will look ready and run nothing. "
             "Boot Linux 6.8 or later, or a vendor kernel that has the option.",
         )
     if classic_refusal == errno.ENODEV:
-        return Check(False, "The kernel has no overlayfs. Load the overlay module.")
+        return HostCheck(False, "The kernel has no overlayfs. Load the overlay module.")
     if classic_refusal in (errno.EPERM, errno.EACCES) and os.geteuid() != 0:
         return needs_root("overlayfs")
-    return Check(
+    return HostCheck(
         None,
-        f"overlayfs could not be probed: no overlay can be made here ({os.strerror(classic_refusal)}). "
+        f"overlayfs could not be checked: no overlay can be made here ({os.strerror(classic_refusal)}). "
         "Run the task on the host itself, outside any container.",
     )
 
 
-def _upper_layer_refusal(lower: list[tuple[str, str]], state_dir: str) -> Check | None:
+def _upper_layer_refusal(lower: list[tuple[str, str]], state_dir: str) -> HostCheck | None:
     # Before the directory is made, the filesystem on which it will lie answers for it.
     wanted = Path(state_dir).absolute()
     existing = next(folder for folder in (wanted, *wanted.parents) if folder.is_dir())
@@ -64,7 +64,7 @@ def _upper_layer_refusal(lower: list[tuple[str, str]], state_dir: str) -> Check 
         upper = [(option, tempfile.mkdtemp(dir=scratch)) for option in ("upperdir", "workdir")]
         if _refusal(lower + upper) is None:
             return None
-    return Check(
+    return HostCheck(
         False, f"The filesystem of {state_dir} cannot be an overlay's upper layer. Mount ext4 or XFS on that directory."
     )
 

@@ -6,7 +6,7 @@ import copy
 import re
 from typing import Any
 
-from .toml_reader import Key, Moment, Statement, Table, lookup, parse
+from .toml_reader import Key, Table, TomlDateTime, TomlStatement, lookup, parse
 
 # "{{" would start an action in the Go templates of k3s.
 _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f]|\{(?=\{)')
@@ -17,7 +17,7 @@ _TRAILING_BLANK_LINE = re.compile(r"(?:(?<=\n)|^)\r?\n\Z")
 def render(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, (int, float, Moment)):
+    if isinstance(value, (int, float, TomlDateTime)):
         return str(value)
     if isinstance(value, str):
         escaped = _NEEDS_ESCAPE.sub(lambda found: _SHORT_ESCAPES.get(found[0], f"\\u{ord(found[0]):04X}"), value)
@@ -41,7 +41,7 @@ def same(one: Any, other: Any) -> bool:
     return render(one) == render(other)
 
 
-class Document:
+class TomlDocument:
     """A TOML text and its data, kept in step."""
 
     _text: str
@@ -118,12 +118,12 @@ class Document:
         for name in stale:
             self.delete((*path, name))
 
-    def _holder(self, path: Key) -> Statement | None:
+    def _holder(self, path: Key) -> TomlStatement | None:
         """The pair whose value is `path`, or is an inline table around it."""
         pairs = (statement for statement in self._statements if not statement.is_header)
         return next((pair for pair in pairs if path[: len(pair.path)] == pair.path), None)
 
-    def _rewrite(self, holder: Statement, path: Key, value: Any) -> None:
+    def _rewrite(self, holder: TomlStatement, path: Key, value: Any) -> None:
         whole = _replaced(copy.deepcopy(self.get(holder.path)), path[len(holder.path) :], value)
         start, end, _ = (holder.value or slice(0)).indices(len(self._text))
         if isinstance(whole, str) and self._text[start] == "'" and render(whole) == f'"{whole}"' and "'" not in whole:
@@ -148,14 +148,14 @@ class Document:
             end = len(self._text)
             self._splice(end, end, f"\n{header}\n  {render_key(path[-1:])} = {render(value)}\n")
 
-    def _remove(self, statement: Statement) -> None:
+    def _remove(self, statement: TomlStatement) -> None:
         """Cut a statement, and the blank line that sets off a header. Offsets before it stay valid."""
         before = self._text[: statement.start]
         if statement.is_header:
             before = _TRAILING_BLANK_LINE.sub("", before, count=1)
         self._text = before + self._text[statement.end :]
 
-    def _indent(self, statement: Statement) -> str:
+    def _indent(self, statement: TomlStatement) -> str:
         line = self._text[statement.start : statement.end]
         return line[: len(line) - len(line.lstrip(" \t"))]
 

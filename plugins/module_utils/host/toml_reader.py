@@ -36,12 +36,12 @@ class TomlError(Exception):
     pass
 
 
-class Moment(str):
+class TomlDateTime(str):
     """A date or a time, kept as it was written."""
 
 
 @dataclass(frozen=True)
-class Statement:
+class TomlStatement:
     """A table header or a `key = value` pair, with its offsets in the text."""
 
     table: Key
@@ -55,8 +55,8 @@ class Statement:
         return self.value is None
 
 
-def parse(text: str) -> tuple[Table, list[Statement]]:
-    return _Reader(text).document()
+def parse(text: str) -> tuple[Table, list[TomlStatement]]:
+    return _TomlParser(text).document()
 
 
 def lookup(table: Any, path: Key) -> Any:
@@ -66,7 +66,7 @@ def lookup(table: Any, path: Key) -> Any:
     return table
 
 
-class _Reader:
+class _TomlParser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.first = self.position = 1 if text.startswith("\ufeff") else 0
@@ -74,7 +74,7 @@ class _Reader:
         self.defined: set[int] = set()
         self.sealed: set[int] = set()
 
-    def document(self) -> tuple[Table, list[Statement]]:
+    def document(self) -> tuple[Table, list[TomlStatement]]:
         root: Table = {}
         current = root
         table: Key = ()
@@ -89,7 +89,7 @@ class _Reader:
                 path = table + key
             if not self.match(_LINE_END):
                 raise self.error("expected the end of the line")
-            statements.append(Statement(table, path, start, self.position, value))
+            statements.append(TomlStatement(table, path, start, self.position, value))
         return root, statements
 
     def header(self, root: Table) -> tuple[Key, Table]:
@@ -152,7 +152,7 @@ class _Reader:
         if self.take("{"):
             return self.collection({}, "}")
         if moment := self.match(_MOMENT):
-            return Moment(moment.group())
+            return TomlDateTime(moment.group())
         found = self.match(_WORD)
         word = found.group() if found else ""
         if word in ("true", "false"):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils.host.machine import HostError
-from ...module_utils.provision.download import parse_checksum
+from ...module_utils.host.releases.download import parse_checksum
 
 Settings = Mapping[str, Any]
 Facts = Mapping[str, Any]

@@ -2,10 +2,10 @@ import base64
 import hashlib
 
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.packages.apt import Apt
-from ansible_collections.warmpool.k8s.plugins.module_utils.packages.choice import choose
-from ansible_collections.warmpool.k8s.plugins.module_utils.packages.keys import pinned_key
-from ansible_collections.warmpool.k8s.plugins.module_utils.packages.repositories import Repositories
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.packages.apt import Apt
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.packages.choice import choose
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.packages.keys import pinned_key
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.packages.repositories import Repositories
 
 OFFERED = {"fm": ["580.95.05-1", "580.105.08-1", "595.80.01-1", "1:595.80-0ubuntu1"], "fm-570": ["570.148.08-1"]}
 

@@ -1,7 +1,7 @@
 """The TOML reader and editor, held against the standard library's reader."""
 
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.host.toml_editor import Document, render, render_key
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.toml_editor import TomlDocument, render, render_key
 from ansible_collections.warmpool.k8s.plugins.module_utils.host.toml_reader import TomlError, parse
 from ansible_collections.warmpool.k8s.tests.support.containerd_files import tomllib
 from hypothesis import given, settings
@@ -33,7 +33,7 @@ def test_syntax(newline):
 
 
 def test_dates_survive_a_rewrite():
-    document = Document("a = { when = 2026-01-02T03:04:05Z, at = 07:30:00 }\n")
+    document = TomlDocument("a = { when = 2026-01-02T03:04:05Z, at = 07:30:00 }\n")
     document.set(("a", "b"), 1)
     assert document.text == "a = { when = 2026-01-02T03:04:05Z, at = 07:30:00, b = 1 }\n"
 
@@ -84,7 +84,7 @@ def test_edits_change_only_their_keys_in_any_layout(values, data, edits):
             dotted.append(f"{render_key(top)} = {{{', '.join(pairs)}}}")
         else:
             tables += [f"[{render_key(top)}]", *pairs]
-    document = Document("".join(f"# note\n{line}\n" for line in dotted + tables))
+    document = TomlDocument("".join(f"# note\n{line}\n" for line in dotted + tables))
 
     for path, value in edits:
         if value is None:

@@ -9,20 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...common.urls import MASK, without_url_secrets
 from ..machine import HostError, run
 from ..toml_reader import Key, Table, lookup
-from .files import CRI_TABLES, DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile, Tree, encode
-from .installation import Binary
+from .files import CRI_TABLES, DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile, ConfigTree, encode
+from .installation import ContainerdBinary
 
 RUNC_TYPE = "io.containerd.runc.v2"
 _CRI_PLUGINS = {"cri", *(table[1] for table in CRI_TABLES.values())}
 _SECRET_KEY = re.compile(r"auth|passw|token|secret|credential|header|^env$", re.IGNORECASE)
-_URL_USER = re.compile(r"[^/\s\"']+@(?!sha256:)")
-MASK = "********"
 
 
 @dataclass(frozen=True)
-class Effective:
+class EffectiveConfig:
     data: Table
     cri: Key
 
@@ -60,7 +59,7 @@ def is_runc_type(runtime_type: str | None) -> bool:
     return str(runtime_type).startswith("io.containerd.runc.")
 
 
-def effective(tree: Tree) -> Effective:
+def effective(tree: ConfigTree) -> EffectiveConfig:
     files = tree.files()
     if tree.binary is None:
         return _merged(files)
@@ -81,11 +80,7 @@ def is_secret(path: Key) -> bool:
     return any(_SECRET_KEY.search(name) for name in path)
 
 
-def without_url_users(text: str) -> str:
-    return _URL_USER.sub(f"{MASK}@", text)
-
-
-def _stage(tree: Tree, root: ConfigFile, stage: Path) -> dict[Path, Path]:
+def _stage(tree: ConfigTree, root: ConfigFile, stage: Path) -> dict[Path, Path]:
     """Write the root and the drafts to `stage`. Returns each copy with its original, the root first."""
     originals: dict[Path, Path] = {}
 
@@ -104,7 +99,7 @@ def _stage(tree: Tree, root: ConfigFile, stage: Path) -> dict[Path, Path]:
     return originals
 
 
-def _dump(binary: Binary, originals: dict[Path, Path], files: list[ConfigFile]) -> Effective:
+def _dump(binary: ContainerdBinary, originals: dict[Path, Path], files: list[ConfigFile]) -> EffectiveConfig:
     output = run(binary.path, "--config", str(next(iter(originals))), "config", "dump")
     if output.status is None:
         raise HostError(
@@ -121,7 +116,7 @@ def _dump(binary: Binary, originals: dict[Path, Path], files: list[ConfigFile]) 
     if not output.stdout.strip():
         raise HostError(f"{binary.path} printed no configuration. Name containerd itself with the containerd option.")
     dump = ConfigFile(Path("The output of containerd config dump"), output.stdout)
-    return Effective(dump.data, dump.cri)
+    return EffectiveConfig(dump.data, dump.cri)
 
 
 def _without_secrets(complaint: str, files: list[ConfigFile]) -> str:
@@ -131,10 +126,10 @@ def _without_secrets(complaint: str, files: list[ConfigFile]) -> str:
     words = {str(word) for value in secrets for word in (value if isinstance(value, list) else [value])}
     for word in sorted(filter(None, words), key=len, reverse=True):
         complaint = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", MASK, complaint)
-    return without_url_users(complaint)
+    return without_url_secrets(complaint, scheme_optional=True)
 
 
-def _merged(files: list[ConfigFile]) -> Effective:
+def _merged(files: list[ConfigFile]) -> EffectiveConfig:
     """Merge as containerd 2 does, with its built-in runc."""
     root = files[0]
     data: Table = {}
@@ -142,7 +137,7 @@ def _merged(files: list[ConfigFile]) -> Effective:
         _merge(data, {root.cri[0]: {root.cri[1]: {"containerd": {"runtimes": {"runc": {"runtime_type": RUNC_TYPE}}}}}})
     for file in files:
         _merge(data, file.data)
-    return Effective(data, root.cri)
+    return EffectiveConfig(data, root.cri)
 
 
 def _merge(table: Table, other: Table) -> None:

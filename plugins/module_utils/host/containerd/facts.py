@@ -6,13 +6,13 @@ from typing import Any
 
 from ..machine import HostError
 from .effective import effective
-from .files import Tree
-from .installation import Installation
+from .files import ConfigTree
+from .installation import ContainerdInstallation
 from .notes import adjusters, owners
 from .targets import find_target
 
 
-def describe_containerd(installation: Installation) -> dict[str, Any]:
+def describe_containerd(installation: ContainerdInstallation) -> dict[str, Any]:
     binary = installation.binary
     facts: dict[str, Any] = {
         "installed": binary is not None,
@@ -39,11 +39,11 @@ def describe_containerd(installation: Installation) -> dict[str, Any]:
     except HostError as error:
         facts["problems"].append(str(error))
     except OSError as error:
-        facts["problems"].append(f"containerd could not be probed: {error.filename}: {error.strerror}.")
+        facts["problems"].append(f"containerd could not be checked: {error.filename}: {error.strerror}.")
     return facts
 
 
-def _add_configuration(facts: dict[str, Any], tree: Tree) -> None:
+def _add_configuration(facts: dict[str, Any], tree: ConfigTree) -> None:
     files = tree.files()
     facts["config_version"] = files[0].version
     facts["managed"] = {name: owner for file in files for name, owner in owners(file).items()}

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..machine import HostError
-from ..toml_editor import Document, render_key
+from ..toml_editor import TomlDocument, render_key
 from ..toml_reader import Key, TomlError
-from .installation import Binary
+from .installation import ContainerdBinary
 
 CRI_TABLES: dict[int, Key] = {
     1: ("plugins", "cri"),
@@ -42,7 +42,7 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-class ConfigFile(Document):
+class ConfigFile(TomlDocument):
     def __init__(self, path: Path, text: str) -> None:
         self.path = path
         try:
@@ -76,11 +76,11 @@ class ConfigFile(Document):
 
 
 @dataclass(frozen=True)
-class Tree:
+class ConfigTree:
     """A root file and its imports. `drafts` stand in for files on disk, which need not exist."""
 
     root: Path
-    binary: Binary | None
+    binary: ContainerdBinary | None
     drafts: Mapping[Path, str]
 
     def file(self, path: Path) -> ConfigFile:

@@ -10,7 +10,7 @@ from ..machine import HostError
 from ..toml_editor import render_key, same
 from ..toml_reader import Key, Table, lookup
 from . import notes
-from .effective import RUNC_TYPE, Effective, is_runc_type, leaves
+from .effective import RUNC_TYPE, EffectiveConfig, is_runc_type, leaves
 from .files import DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -18,7 +18,7 @@ _NO_OWNER = "containerd_runtime"
 
 
 @dataclass(frozen=True)
-class Request:
+class HandlerRequest:
     """The module's options. None leaves a field alone."""
 
     name: str
@@ -58,13 +58,13 @@ class Request:
             raise HostError(" ".join(problems))
 
 
-def shortfall(wanted: Table, actual: Table) -> list[Key]:
+def unmet_keys(wanted: Table, actual: Table) -> list[Key]:
     """The keys of `wanted` that `actual` does not have with that value. A missing key counts as its zero value."""
     found = ((path, value, lookup(actual, path)) for path, value in leaves(wanted))
     return [path for path, value, other in found if (value or other) and not same(value, other)]
 
 
-def edit(file: ConfigFile, request: Request, before: Effective, others: list[ConfigFile]) -> Table | None:
+def edit(file: ConfigFile, request: HandlerRequest, before: EffectiveConfig, others: list[ConfigFile]) -> Table | None:
     """Apply the request to `file`. Returns what the handler must then hold, or None if it is to be gone."""
     owner = notes.owners(file).get(request.name)
     exists = request.name in before.handlers or file.get(_path(file, request.name)) is not None
@@ -80,7 +80,7 @@ def edit(file: ConfigFile, request: Request, before: Effective, others: list[Con
     wanted = _wanted(file, request, before)
     elsewhere = file.get(_path(file, request.name)) is None and request.name in before.handlers
     if protected or elsewhere:
-        differing = shortfall(wanted, before.handlers.get(request.name) or file.get(_path(file, request.name)))
+        differing = unmet_keys(wanted, before.handlers.get(request.name) or file.get(_path(file, request.name)))
         if differing and protected:
             raise HostError(
                 f"Handler {request.name} was set up by {owner or 'someone else'} with another "
@@ -94,7 +94,7 @@ def edit(file: ConfigFile, request: Request, before: Effective, others: list[Con
     return wanted
 
 
-def _wanted(file: ConfigFile, request: Request, before: Effective) -> Table:
+def _wanted(file: ConfigFile, request: HandlerRequest, before: EffectiveConfig) -> Table:
     current = file.get(_path(file, request.name)) or {}
     runtime_type = request.runtime_type or current.get("runtime_type")
     runtime_type = runtime_type or lookup(before.handlers, (request.name, "runtime_type"))
@@ -112,7 +112,7 @@ def _wanted(file: ConfigFile, request: Request, before: Effective) -> Table:
     return {"runtime_type": runtime_type, **rest, **({"options": options} if keep_options else {})}
 
 
-def _write(file: ConfigFile, request: Request, wanted: Table, others: list[ConfigFile]) -> None:
+def _write(file: ConfigFile, request: HandlerRequest, wanted: Table, others: list[ConfigFile]) -> None:
     path = _path(file, request.name)
     is_first = not any(each.get(each.cri + RUNTIMES) for each in (file, *others))
     if is_first and file.version <= 2 and request.name != "runc":
@@ -135,7 +135,7 @@ def _remove(file: ConfigFile, name: str) -> None:
         file.delete(_path(file, "runc"))
 
 
-def _apply_settings(file: ConfigFile, request: Request, before: Effective) -> None:
+def _apply_settings(file: ConfigFile, request: HandlerRequest, before: EffectiveConfig) -> None:
     if request.default and before.default_handler != request.name:
         _change_setting(file, request, DEFAULT_RUNTIME, request.name)
     elif request.default is False:
@@ -146,7 +146,7 @@ def _apply_settings(file: ConfigFile, request: Request, before: Effective) -> No
         _change_setting(file, request, ENABLE_CDI, request.enable_cdi)
 
 
-def _change_setting(file: ConfigFile, request: Request, key: Key, value: Any) -> None:
+def _change_setting(file: ConfigFile, request: HandlerRequest, key: Key, value: Any) -> None:
     # An earlier note knows the value from before any of our edits.
     earlier = notes.setting_note(file, key[-1])
     previous = earlier.previous if earlier else file.get(file.cri + key)
@@ -158,7 +158,7 @@ def _change_setting(file: ConfigFile, request: Request, key: Key, value: Any) ->
         file.add_comment(file.cri + key, str(note))
 
 
-def _undo_setting(file: ConfigFile, request: Request, key: Key) -> None:
+def _undo_setting(file: ConfigFile, request: HandlerRequest, key: Key) -> None:
     note = notes.setting_note(file, key[-1])
     if note is None or note.handler != request.name or request.owner not in (None, note.owner):
         return

@@ -16,7 +16,7 @@ _RENDERED = "agent/etc/containerd/config.toml"
 
 
 @dataclass(frozen=True)
-class Binary:
+class ContainerdBinary:
     path: str
     version: str | None
 
@@ -28,14 +28,16 @@ class Binary:
 
 
 @dataclass(frozen=True)
-class Installation:
+class ContainerdInstallation:
     layout: str
     service: str
     config: Path
-    binary: Binary | None
+    binary: ContainerdBinary | None
 
 
-def find_installation(machine: Machine, config_path: str | None = None, program: str | None = None) -> Installation:
+def find_installation(
+    machine: Machine, config_path: str | None = None, program: str | None = None
+) -> ContainerdInstallation:
     """Detect whatever the user did not name."""
     config = Path(config_path).absolute() if config_path else _embedded_config(machine)
     layout = _layout(config) if config else "containerd"
@@ -43,11 +45,13 @@ def find_installation(machine: Machine, config_path: str | None = None, program:
         # Another containerd on PATH, such as Docker's, says nothing about the embedded one.
         data_directory = config.parent.parent.parent.parent
         binary = _binary(machine, program or str(data_directory / _BINARIES[layout]))
-        return Installation(layout, _unit(machine, layout) or _UNITS[layout][0], config, binary)
+        return ContainerdInstallation(layout, _unit(machine, layout) or _UNITS[layout][0], config, binary)
 
     unit_program, unit_config = _command_of_unit(machine)
     config = config or machine.path(unit_config or "/etc/containerd/config.toml")
-    return Installation(layout, "containerd", config, _binary(machine, program or unit_program or "containerd"))
+    return ContainerdInstallation(
+        layout, "containerd", config, _binary(machine, program or unit_program or "containerd")
+    )
 
 
 def _embedded_config(machine: Machine) -> Path | None:
@@ -96,9 +100,9 @@ def _command_of_unit(machine: Machine) -> tuple[str | None, str | None]:
     return program[1] if program else None, config[1] if config else None
 
 
-def _binary(machine: Machine, program: str) -> Binary | None:
+def _binary(machine: Machine, program: str) -> ContainerdBinary | None:
     path = machine.which(program)
     if path is None:
         return None
     version = re.search(r" v?(\d+\.\d+\.\d+)", run(path, "--version").stdout)
-    return Binary(os.path.abspath(path), version[1] if version else None)
+    return ContainerdBinary(os.path.abspath(path), version[1] if version else None)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..toml_editor import Document, render
+from ..toml_editor import TomlDocument, render
 from ..toml_reader import TomlError, parse
 from .files import RUNTIMES, ConfigFile
 
@@ -47,13 +47,13 @@ def adjusters(file: ConfigFile) -> dict[str, str]:
     return {found[2]: found[3] for found in noted if found}
 
 
-def forget_handler(file: Document, name: str) -> None:
+def forget_handler(file: TomlDocument, name: str) -> None:
     for comment in file.comments():
         if (found := _HANDLER.fullmatch(comment)) and found[1] == name:
             file.delete_comment(comment)
 
 
-def setting_note(file: Document, key: str) -> SettingNote | None:
+def setting_note(file: TomlDocument, key: str) -> SettingNote | None:
     for comment in file.comments():
         if (found := _SETTING.fullmatch(comment)) and found[1] == key:
             try:

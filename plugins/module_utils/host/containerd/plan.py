@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ...common.urls import MASK, without_url_secrets
 from ..machine import HostError
 from ..toml_editor import render, render_key
-from .effective import MASK, effective, is_secret, leaves, without_url_users
+from .effective import effective, is_secret, leaves
 from .files import DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile
-from .handler import Request, edit
+from .handler import HandlerRequest, edit
 from .notes import owners
 from .proof import check_imports, explain, prove
-from .targets import Target, Template
+from .targets import ContainerdTarget, RancherTemplate
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedEdit:
     content: str | None
     """The file's new text; None if it is not to exist."""
     diff: dict[str, str]
@@ -23,7 +24,7 @@ class Plan:
     warnings: list[str]
 
 
-def plan_edit(target: Target, request: Request) -> Plan:
+def plan_edit(target: ContainerdTarget, request: HandlerRequest) -> PlannedEdit:
     tree = target.tree()
     before = effective(tree)
     if request.present and not before.cri_enabled:
@@ -34,7 +35,7 @@ def plan_edit(target: Target, request: Request) -> Plan:
     if (
         request.present
         and request.name == "nvidia"
-        and isinstance(target, Template)
+        and isinstance(target, RancherTemplate)
         and "nvidia" not in before.handlers
     ):
         raise HostError(
@@ -42,7 +43,7 @@ def plan_edit(target: Target, request: Request) -> Plan:
             f"and a second one stops containerd. Install the container toolkit and restart {target.layout}."
         )
 
-    loaded_as = target.root if isinstance(target, Template) else target.path
+    loaded_as = target.root if isinstance(target, RancherTemplate) else target.path
     original, file = ConfigFile(loaded_as, target.text), ConfigFile(loaded_as, target.text)
     others = [each for each in tree.files() if each.path != loaded_as]
     wanted = edit(file, request, before, others)
@@ -67,7 +68,7 @@ def plan_edit(target: Target, request: Request) -> Plan:
         "before": _excerpt(original, request.name),
         "after": _excerpt(file, request.name),
     }
-    return Plan(
+    return PlannedEdit(
         content, diff, {name: owner for each in (*others, file) for name, owner in owners(each).items()}, warnings
     )
 
@@ -78,6 +79,8 @@ def _excerpt(file: ConfigFile, name: str) -> str:
     for key in (ENABLE_CDI, DEFAULT_RUNTIME, *((*RUNTIMES, each) for each in dict.fromkeys(("runc", name)))):
         for path, value in leaves(file.get(file.cri + key), key):
             if value is not None:
-                shown = MASK if is_secret(path[len(key) :]) else without_url_users(render(value))
+                shown = (
+                    MASK if is_secret(path[len(key) :]) else without_url_secrets(render(value), scheme_optional=True)
+                )
                 lines.append(f"{render_key(path)} = {shown}\n")
     return "".join([f"[{render_key(file.cri)}]\n", *lines])

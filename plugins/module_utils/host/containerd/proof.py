@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...common.urls import without_url_secrets
 from ..machine import HostError
 from ..toml_editor import render_key, same
 from ..toml_reader import Key, Table
-from .effective import Effective, leaves, without_url_users
-from .files import CRI_TABLES, DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile, Tree
-from .handler import Request, shortfall
+from .effective import EffectiveConfig, leaves
+from .files import CRI_TABLES, DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile, ConfigTree
+from .handler import HandlerRequest, unmet_keys
 
 _NEEDS = {3: (2, 0), 4: (2, 3)}
 _LISTED = 8
 
 
-def prove(request: Request, wanted: Table | None, before: Effective, after: Effective) -> list[str]:
+def prove(request: HandlerRequest, wanted: Table | None, before: EffectiveConfig, after: EffectiveConfig) -> list[str]:
     """What is wrong with the configuration after the edit. Values are never shown: some are credentials."""
     name = request.name
     faults = []
@@ -24,7 +25,7 @@ def prove(request: Request, wanted: Table | None, before: Effective, after: Effe
             faults.append(f"handler {name} would still be defined")
     elif request.present and name not in after.handlers:
         faults.append(f"containerd would not see handler {name}")
-    elif ignored := shortfall(wanted, after.handlers.get(name, {})):
+    elif ignored := unmet_keys(wanted, after.handlers.get(name, {})):
         faults.append(f"containerd would ignore or override the handler's {_listed(ignored)}")
 
     if request.present and request.default and after.default_handler != name:
@@ -38,7 +39,7 @@ def prove(request: Request, wanted: Table | None, before: Effective, after: Effe
     return faults
 
 
-def check_imports(tree: Tree, original: ConfigFile) -> None:
+def check_imports(tree: ConfigTree, original: ConfigFile) -> None:
     """Refuse what no dump would show: a loss that has already happened, or any bad merge if there is no binary."""
     files = tree.files()
     root = files[0]
@@ -52,7 +53,7 @@ def check_imports(tree: Tree, original: ConfigFile) -> None:
         raise HostError(f"{original.path} was left alone: settings could be lost. {explain(tree, original)}")
 
 
-def explain(tree: Tree, file: ConfigFile) -> str:
+def explain(tree: ConfigTree, file: ConfigFile) -> str:
     """The likely reason why containerd does not take an edit as it was meant, and the way out."""
     binary, files = tree.binary, tree.files()
     root = files[0]
@@ -80,7 +81,7 @@ def explain(tree: Tree, file: ConfigFile) -> str:
     )
 
 
-def _side_effects(request: Request, before: Effective, after: Effective) -> list[Key]:
+def _side_effects(request: HandlerRequest, before: EffectiveConfig, after: EffectiveConfig) -> list[Key]:
     expected: list[Key] = [(*RUNTIMES, request.name)]
     if request.default is not None or before.default_handler == request.name:
         expected.append(DEFAULT_RUNTIME)
@@ -98,7 +99,7 @@ def _side_effects(request: Request, before: Effective, after: Effective) -> list
     ]
 
 
-def _settings(config: Effective) -> dict[Key, Any]:
+def _settings(config: EffectiveConfig) -> dict[Key, Any]:
     """A dump spells out zero values only for some tables, and containerd reads an empty sandboxer as podsandbox."""
     return {
         path: value
@@ -108,5 +109,5 @@ def _settings(config: Effective) -> dict[Key, Any]:
 
 
 def _listed(paths: list[Key]) -> str:
-    names = [without_url_users(render_key(path)) for path in paths[:_LISTED]]
+    names = [without_url_secrets(render_key(path), scheme_optional=True) for path in paths[:_LISTED]]
     return ", ".join(names) + (" and more" if len(paths) > _LISTED else "")

@@ -8,7 +8,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..machine import Machine
-from .handler import Request
+from .handler import HandlerRequest
 from .installation import find_installation
 from .plan import plan_edit
 from .store import one_at_a_time, store
@@ -17,7 +17,7 @@ from .targets import find_target
 
 def converge(module: AnsibleModule, machine: Machine) -> dict[str, Any]:
     options = module.params
-    request = Request(**{field.name: options[field.name] for field in fields(Request)})
+    request = HandlerRequest(**{field.name: options[field.name] for field in fields(HandlerRequest)})
     request.check()
     installation = find_installation(machine, options["config_path"], options["containerd"])
     with one_at_a_time(installation.config):

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import fcntl
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ...common.files import write_atomically
 from ..machine import HostError
 from .files import encode, read_text
-from .targets import Target
+from .targets import ContainerdTarget
 
 
 @contextmanager
@@ -31,25 +31,18 @@ def one_at_a_time(config: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def store(target: Target, content: str | None, module: AnsibleModule, backup: bool) -> str | None:
+def store(target: ContainerdTarget, content: str | None, module: AnsibleModule, backup: bool) -> str | None:
     """Write or delete the file, keeping its owner, mode and security label. Returns the backup's path."""
     path = Path(os.path.realpath(target.path))  # A symbolic link stays one.
     if read_text(path) != target.stored:
         raise HostError(f"Something else changed {target.path} during the task, so it was left alone. Run it again.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # In a directory of its own, no pattern in imports matches the unfinished file.
-        with tempfile.TemporaryDirectory(prefix=".warmpool-", dir=path.parent) as folder:
-            draft = os.path.join(folder, "draft")
-            with open(draft, "wb") as file:
-                file.write(encode(content or ""))
-                file.flush()
-                os.fsync(file.fileno())
-            backup_file: str | None = module.backup_local(str(path)) if backup and target.exists else None
-            if content is None:
-                path.unlink()
-            else:
-                module.atomic_move(draft, str(path))
+        backup_file: str | None = module.backup_local(str(path)) if backup and target.exists else None
+        if content is None:
+            path.unlink()
+        else:
+            write_atomically(path, encode(content))
     except OSError as error:
         advice = " Run the task with become: true." if isinstance(error, PermissionError) else ""
         raise HostError(f"{target.path} cannot be written ({error.strerror}), and is as it was.{advice}") from None

@@ -6,18 +6,18 @@ import re
 from pathlib import Path
 
 from ..machine import HostError
-from .files import ConfigFile, Tree, read_text
-from .installation import Installation
+from .files import ConfigFile, ConfigTree, read_text
+from .installation import ContainerdInstallation
 from .notes import CREATED
 
 _TEMPLATE_START = f'{{{{ template "base" . }}}}\n# {CREATED}\n'
 _OUR_PART = "# warmpool.k8s keeps its handlers below this line"
 
 
-class Target:
+class ContainerdTarget:
     """A plain TOML file. `text` is what the edit starts from, and `stored` what is on disk."""
 
-    def __init__(self, installation: Installation, path: Path, version: int) -> None:
+    def __init__(self, installation: ContainerdInstallation, path: Path, version: int) -> None:
         self.root, self.binary, self.path = installation.config, installation.binary, path
         self.stored = read_text(path)
         # A file with no settings is version 1 only by accident, and containerd 2 reads no handler from that.
@@ -30,24 +30,24 @@ class Target:
     def exists(self) -> bool:
         return self.stored is not None
 
-    def tree(self, text: str | None = None) -> Tree:
+    def tree(self, text: str | None = None) -> ConfigTree:
         """What containerd would load if the file had this text; by default, what it loads now."""
         if text is None and not self._blank:
-            return Tree(self.root, self.binary, {})
-        return Tree(self.root, self.binary, {self.path: self.text if text is None else text})
+            return ConfigTree(self.root, self.binary, {})
+        return ConfigTree(self.root, self.binary, {self.path: self.text if text is None else text})
 
     def content(self, text: str) -> str | None:
         """What to store for the edited text. None deletes a file that we made and no longer need."""
         return None if re.fullmatch(rf"# {CREATED}\nversion = \d\n", text) else text
 
 
-class Template(Target):
+class RancherTemplate(ContainerdTarget):
     """A Go template from which k3s or RKE2 makes the real file at each start.
 
     Only our part, at its end, is TOML. It is edited as the end of the rendered file, which also predicts the next one.
     """
 
-    def __init__(self, installation: Installation, path: Path, rendered: Path, version: int) -> None:
+    def __init__(self, installation: ContainerdInstallation, path: Path, rendered: Path, version: int) -> None:
         self.root, self.binary, self.path = rendered, installation.binary, path
         self.layout = installation.layout
         self.stored = read_text(path)
@@ -58,8 +58,8 @@ class Template(Target):
         self._base = f"{base.rstrip()}\n{_OUR_PART}\n".replace("\r\n", "\n")
         self.text = self._base + ours.replace("\r\n", "\n")
 
-    def tree(self, text: str | None = None) -> Tree:
-        return Tree(self.root, self.binary, {self.root: self.text if text is None else text})
+    def tree(self, text: str | None = None) -> ConfigTree:
+        return ConfigTree(self.root, self.binary, {self.root: self.text if text is None else text})
 
     def content(self, text: str) -> str | None:
         if not text.startswith(self._base):
@@ -74,12 +74,14 @@ class Template(Target):
         return self._theirs + f"\n{_OUR_PART}\n{ours}".replace("\n", newline)
 
 
-def find_target(installation: Installation, drop_in: str | None = None) -> Target:
+def find_target(installation: ContainerdInstallation, drop_in: str | None = None) -> ContainerdTarget:
     config, binary = installation.config, installation.binary
     if config.suffix == ".tmpl":
-        return Template(installation, config, config.with_name("config.toml"), 3 if "-v3" in config.name else 2)
+        return RancherTemplate(installation, config, config.with_name("config.toml"), 3 if "-v3" in config.name else 2)
     if installation.layout == "containerd" and not drop_in:
-        return Target(installation, config, 3 if binary and binary.version and not binary.older_than(2, 0) else 2)
+        return ContainerdTarget(
+            installation, config, 3 if binary and binary.version and not binary.older_than(2, 0) else 2
+        )
 
     text = read_text(config)
     if text is None and drop_in:
@@ -99,11 +101,11 @@ def find_target(installation: Installation, drop_in: str | None = None) -> Targe
     # Handlers that went into the template before an upgrade brought the directory stay there.
     if imported and root.version >= 3 and _OUR_PART not in (read_text(template) or ""):
         return _drop_in(installation, root, (config.parent / imported[0]).with_name("warmpool.toml"))
-    return Template(installation, template, config, root.version)
+    return RancherTemplate(installation, template, config, root.version)
 
 
-def _drop_in(installation: Installation, root: ConfigFile, path: Path) -> Target:
-    target = Target(installation, path, root.version)
+def _drop_in(installation: ContainerdInstallation, root: ConfigFile, path: Path) -> ContainerdTarget:
+    target = ContainerdTarget(installation, path, root.version)
     if path not in target.tree(target.text).imports_of(root):
         raise HostError(
             f"{root.path} does not import {path}. Add it to imports, by its absolute path, or leave drop_in out."

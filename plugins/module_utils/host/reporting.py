@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..host.machine import HostError
+from .machine import HostError
 
 
 def report(module: Any, work: Callable[[], dict[str, Any]]) -> None:

@@ -5,8 +5,8 @@ import os
 from unittest import mock
 
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.host.machine import Machine, Output
-from ansible_collections.warmpool.k8s.plugins.module_utils.provision import subjects
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.machine import CommandOutput, Machine
+from ansible_collections.warmpool.k8s.plugins.module_utils.host.settings import kinds
 from ansible_collections.warmpool.k8s.plugins.modules import host_settings
 from ansible_collections.warmpool.k8s.tests.support.host_modules import run_module
 
@@ -37,7 +37,7 @@ def root(tmp_path):
         (tmp_path / name).write_text(text)
     with (
         mock.patch.object(host_settings, "Machine", return_value=Machine(tmp_path)),
-        mock.patch.object(subjects, "run", return_value=Output(1, stderr="not found")),  # No program is really run.
+        mock.patch.object(kinds, "run", return_value=CommandOutput(1, stderr="not found")),  # No program is really run.
     ):
         yield tmp_path
 
@@ -148,13 +148,13 @@ def test_huge_pages_that_do_not_fit_now_wait_for_the_boot(root):
 
 
 def test_huge_pages_are_read_back(root):
-    with mock.patch.object(subjects.HugePages, "read", return_value=3):
+    with mock.patch.object(kinds.HugePages, "read", return_value=3):
         assert settings(hugepages={"2Mi": 4})["reboot_reasons"] == ["The kernel granted 3 of 4 huge pages of 2048 KiB."]
 
 
 def test_a_run_that_fails_half_way_can_be_undone(root):
     bare = snapshot(root)
-    with mock.patch.object(subjects.HugePages, "write", side_effect=OSError(22, "Invalid argument")):
+    with mock.patch.object(kinds.HugePages, "write", side_effect=OSError(22, "Invalid argument")):
         assert settings(**EVERYTHING)["failed"]
 
     settings(state="absent")
@@ -190,3 +190,21 @@ def test_a_record_of_format_1_is_undone_and_a_damaged_one_reported(root):
     assert os.listdir(root / "var/lib") == []
     assert (root / "etc/theirs.conf").read_text() == "first"
     assert (root / "proc/sys/net/core/somaxconn").read_text() == "7"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("ours", [{"content": "ours"}, {"link": "/opt/x"}])
+@pytest.mark.parametrize("name", ["theirs.conf", "link.conf"])
+def test_a_file_that_existed_comes_back_with_its_owner(root, name, ours):
+    (root / "etc/link.conf").symlink_to("theirs.conf")
+    (root / "etc/theirs.conf").chmod(0o2750)
+    path = root / "etc" / name
+    os.lchown(path, 1234, 5678)
+    bare = snapshot(root)
+
+    settings(files=[{"path": f"/etc/{name}", **ours}])
+    assert path.lstat().st_uid == 0
+    settings(state="absent")
+
+    assert (path.lstat().st_uid, path.lstat().st_gid) == (1234, 5678)
+    assert snapshot(root) == bare

@@ -6,7 +6,7 @@ import ctypes
 import io
 from typing import IO, Any
 
-from ..host.machine import HostError
+from ..machine import HostError
 
 MAGIC = b"\x28\xb5\x2f\xfd"
 

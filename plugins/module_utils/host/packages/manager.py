@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ..host.machine import HostError, Machine, Output, run
+from ..machine import CommandOutput, HostError, Machine, run
 
 #: The versions of each package, by name.
 Versions = dict[str, list[str]]
@@ -18,7 +18,7 @@ _UNATTENDED = ("env", "DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1")
 
 
 @dataclass
-class Manager(ABC):
+class PackageManager(ABC):
     machine: Machine
     source_folder: ClassVar[str]
     #: Where the files of a repository go, by kind. {} stands for its name.
@@ -33,14 +33,14 @@ class Manager(ABC):
         """A package whose installation was cut short has no version."""
 
     @abstractmethod
-    def refresh(self) -> Output: ...
+    def refresh(self) -> CommandOutput: ...
 
     @abstractmethod
     def offered(self, names: Collection[str]) -> Versions: ...
 
     @abstractmethod
-    def install(self, packages: Mapping[str, str | None], expendable: Collection[str]) -> None:
-        """Install these names, each at its version if it has one. Only `expendable` packages may give way."""
+    def install(self, packages: Mapping[str, str | None], replaceable: Collection[str]) -> None:
+        """Install these names, each at its version if it has one. Only `replaceable` packages may give way."""
 
     @abstractmethod
     def removable(self, names: set[str]) -> set[str]:
@@ -62,7 +62,7 @@ class Manager(ABC):
     def set_stream(self, module: str, stream: str | None) -> None:
         raise HostError(f"Only dnf has module streams, so {module}:{stream} cannot be enabled.")
 
-    def attempt(self, program: str, *arguments: str) -> Output:
+    def attempt(self, program: str, *arguments: str) -> CommandOutput:
         path = self.machine.which(program)
         if path is None:
             raise HostError(f"{program} is not installed, so packages cannot be managed with it.")
@@ -71,10 +71,10 @@ class Manager(ABC):
     def call(self, program: str, *arguments: str) -> str:
         output = self.attempt(program, *arguments)
         if output.status != 0:
-            raise HostError(f"{program} failed: {last_words(output)}")
+            raise HostError(f"{program} failed: {output_tail(output)}")
         return output.stdout
 
 
-def last_words(output: Output) -> str:
+def output_tail(output: CommandOutput) -> str:
     lines = [*output.stdout.strip().splitlines()[-8:], *output.stderr.strip().splitlines()[-8:]]
     return " ".join(" ".join(lines).split()).rstrip(".") + "."

@@ -8,26 +8,26 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..host.containerd.facts import describe_containerd
-from ..host.containerd.files import read_text
-from ..host.containerd.handler import Request
-from ..host.containerd.installation import Installation, find_installation
-from ..host.containerd.plan import plan_edit
-from ..host.containerd.store import one_at_a_time, store
-from ..host.containerd.targets import Target, find_target
-from ..host.machine import HostError, Machine
-from .service import Service
+from ..machine import HostError, Machine
+from .facts import describe_containerd
+from .files import read_text
+from .handler import HandlerRequest
+from .installation import ContainerdInstallation, find_installation
+from .plan import plan_edit
+from .service import ContainerdService
+from .store import one_at_a_time, store
+from .targets import ContainerdTarget, find_target
 
 
 def converge(module: AnsibleModule, machine: Machine) -> dict[str, Any]:
     """The work and the result of containerd_handlers."""
     options, owner = module.params, module.params["owner"]
-    wanted = [Request(**handler, owner=owner) for handler in options["handlers"]]
+    wanted = [HandlerRequest(**handler, owner=owner) for handler in options["handlers"]]
     for request in wanted:
         request.check()
     installation = find_installation(machine)
-    service = Service(machine, installation, options["timeout"])
-    edits = _Edits(module, installation)
+    service = ContainerdService(machine, installation, options["timeout"])
+    edits = _HandlerEdits(module, installation)
 
     with one_at_a_time(installation.config):
         facts = describe_containerd(installation)
@@ -35,7 +35,7 @@ def converge(module: AnsibleModule, machine: Machine) -> dict[str, Any]:
             edits.warnings += facts["problems"]
         ours = {name for kind in ("managed", "adjusted") for name, whose in facts[kind].items() if whose == owner}
         removed = sorted(ours - {request.name for request in wanted})
-        requests = [*(Request(name, "absent", owner=owner) for name in removed), *wanted]
+        requests = [*(HandlerRequest(name, "absent", owner=owner) for name in removed), *wanted]
         running, owed_before = service.running(), service.restart_owed()
         try:
             for request in requests:
@@ -63,14 +63,14 @@ def converge(module: AnsibleModule, machine: Machine) -> dict[str, Any]:
 
 
 @dataclass
-class _Edits:
+class _HandlerEdits:
     module: AnsibleModule
-    installation: Installation
-    originals: dict[Path, tuple[Target, str | None]] = field(default_factory=dict)
+    installation: ContainerdInstallation
+    originals: dict[Path, tuple[ContainerdTarget, str | None]] = field(default_factory=dict)
     diff: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def apply(self, request: Request) -> None:
+    def apply(self, request: HandlerRequest) -> None:
         target = find_target(self.installation)
         plan = plan_edit(target, request)
         self.warnings += plan.warnings
@@ -87,7 +87,7 @@ class _Edits:
                 store(target, original, self.module, backup=False)
 
 
-def _restart(service: Service, edits: _Edits) -> None:
+def _restart(service: ContainerdService, edits: _HandlerEdits) -> None:
     name, plugins = service.installation.service, service.working_plugins()
     fault = service.restart(plugins)
     service.forget_restart()

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..host.machine import HostError, Machine
-from ..provision.download import Opener
-from ..provision.record import Record
+from ..machine import HostError, Machine
+from ..records import UndoRecord
+from ..releases.download import Opener
 from .apt import Apt
 from .choice import choose, not_offered, upstream
 from .dnf import Dnf
-from .manager import Manager, Versions, last_words
+from .manager import PackageManager, Versions, output_tail
 from .repositories import Repositories
 
 PackageSet = Mapping[str, Any]
@@ -26,8 +26,8 @@ _KERNEL = re.compile(r"linux-(image|modules|base|binary)(-.*)?|kernel(-64k)?(-co
 def converge(options: Mapping[str, Any], machine: Machine, opener: Opener, *, check_mode: bool) -> dict[str, Any]:
     """The work and the result of host_packages."""
     manager = {"apt": Apt, "dnf": Dnf}[options["manager"]](machine)
-    record = Record(machine, options["owner"])
-    work = _Work(manager, Repositories(manager, options["owner"], opener, check_mode), record, check_mode)
+    record = UndoRecord(machine, options["owner"])
+    work = _SetInstaller(manager, Repositories(manager, options["owner"], opener, check_mode), record, check_mode)
     if options["state"] == "absent":
         work.drop(list(work.entries))
     else:
@@ -46,10 +46,10 @@ def converge(options: Mapping[str, Any], machine: Machine, opener: Opener, *, ch
 
 
 def _check(sets: list[PackageSet]) -> None:
-    repositories = [each["repository"] for each in sets if each["repository"]]
-    names = [name for each in sets for wish in each["packages"] for name in wish["names"]]
+    repositories = [package_set["repository"] for package_set in sets if package_set["repository"]]
+    names = [name for package_set in sets for spec in package_set["packages"] for name in spec["names"]]
     names += [repository["name"] for repository in repositories]
-    names += [part for each in sets if each["stream"] for part in each["stream"].split(":", 1)]
+    names += [part for package_set in sets if package_set["stream"] for part in package_set["stream"].split(":", 1)]
     problems = [f"{name!r} is no name of a package or a repository." for name in names if not _NAME.fullmatch(name)]
     problems += [
         f"The address of the repository {repository['name']} must be one URL, with no spaces."
@@ -61,37 +61,41 @@ def _check(sets: list[PackageSet]) -> None:
 
 
 @dataclass
-class _Work:
-    manager: Manager
+class _SetInstaller:
+    manager: PackageManager
     repositories: Repositories
-    record: Record
+    record: UndoRecord
     check_mode: bool
     actions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @property
     def entries(self) -> dict[str, Any]:
-        """Each set's entry. Record notices only a new entry, so `_note` replaces one and nothing changes it."""
+        """Each set's entry. Change one only with `_update`: UndoRecord does not see changes made in place."""
         return self.record.section("packages")
 
     def ensure(self, sets: list[PackageSet]) -> None:
         installed = self.manager.installed() if sets else {}
-        unwanted = [each["name"] for each in sets if not each["packages"]]
-        sets = [each for each in sets if each["packages"] and not self._adopted(each, installed)]
-        lacking = [each for each in sets if _lacks(each, installed)]
+        unwanted = [package_set["name"] for package_set in sets if not package_set["packages"]]
+        sets = [
+            package_set for package_set in sets if package_set["packages"] and not self._adopted(package_set, installed)
+        ]
+        lacking = [package_set for package_set in sets if _lacks(package_set, installed)]
         try:
-            for each in sets:
-                repository = each["repository"]
-                if repository and (each in lacking or self.repositories.has(repository["name"])):
+            for package_set in sets:
+                repository = package_set["repository"]
+                if repository and (package_set in lacking or self.repositories.has(repository["name"])):
                     self.repositories.ensure(repository)
             offered = self._offers(lacking, installed)
         except HostError as error:
             self.repositories.undo()
             raise HostError(f"{error} No package was changed.") from None
         self.drop(unwanted)
-        for each in sets:
+        for package_set in sets:
             installed = self.manager.installed() if self.actions else installed
-            self._apply(each, self._missing(each, installed, offered) if each in lacking else {}, installed)
+            self._apply(
+                package_set, self._missing(package_set, installed, offered) if package_set in lacking else {}, installed
+            )
 
     def drop(self, names: list[str]) -> None:
         names = [name for name in names if name in self.entries]
@@ -107,61 +111,63 @@ class _Work:
                 self._set_stream(stream["module"], stream["was"])
             entry = self.entries.pop(name)
             if others_remain and (kept := sorted(left.intersection(entry["added"]))):
-                self._note(name, added=kept)
+                self._update(name, added=kept)
         self._save()
         if left and not others_remain:
             self.warnings.append(f"These packages stay, as the host has come to need them: {', '.join(sorted(left))}.")
 
-    def _adopted(self, each: PackageSet, installed: Versions) -> bool:
-        present = any(installed.get(name) for name in each["packages"][0]["names"])
-        return bool(each["adopt"]) and present and each["name"] not in self.entries
+    def _adopted(self, package_set: PackageSet, installed: Versions) -> bool:
+        present = any(installed.get(name) for name in package_set["packages"][0]["names"])
+        return bool(package_set["adopt"]) and present and package_set["name"] not in self.entries
 
     def _offers(self, lacking: list[PackageSet], installed: Versions) -> Versions | None:
         """What the repositories have. None in check mode, which may not fetch their lists."""
         if self.check_mode or not lacking:
             return None
         refresh = self.manager.refresh()
-        wishes = [wish for each in lacking for wish in each["packages"] if not choose(wish, installed)]
-        offered = self.manager.offered({name for wish in wishes for name in wish["names"]})
-        problems = [not_offered(wish, offered) for wish in wishes if not (wish["optional"] or choose(wish, offered))]
-        trouble = f"The package lists could not all be fetched: {last_words(refresh)}" if refresh.status != 0 else ""
+        specs = [spec for package_set in lacking for spec in package_set["packages"] if not choose(spec, installed)]
+        offered = self.manager.offered({name for spec in specs for name in spec["names"]})
+        problems = [not_offered(spec, offered) for spec in specs if not (spec["optional"] or choose(spec, offered))]
+        trouble = f"The package lists could not all be fetched: {output_tail(refresh)}" if refresh.status != 0 else ""
         if problems:
             raise HostError(f"{trouble} {problems[0]}" if trouble else " ".join(problems))
         self.warnings += [trouble] if trouble else []
         return offered
 
-    def _missing(self, each: PackageSet, installed: Versions, offered: Versions | None) -> dict[str, str | None]:
+    def _missing(self, package_set: PackageSet, installed: Versions, offered: Versions | None) -> dict[str, str | None]:
         missing = {}
-        for wish in (wish for wish in each["packages"] if not choose(wish, installed)):
+        for spec in (spec for spec in package_set["packages"] if not choose(spec, installed)):
             if offered is None:
-                missing[wish["names"][0]] = wish["version"]
-            elif found := choose(wish, offered):
-                missing[found[0]] = found[1] if wish["version"] else None
+                missing[spec["names"][0]] = spec["version"]
+            elif found := choose(spec, offered):
+                missing[found[0]] = found[1] if spec["version"] else None
         return missing
 
-    def _apply(self, each: PackageSet, missing: dict[str, str | None], installed: Versions) -> None:
-        name = each["name"]
+    def _apply(self, package_set: PackageSet, missing: dict[str, str | None], installed: Versions) -> None:
+        name = package_set["name"]
         earlier = set(self.entries.get(name, {}).get("named", ()))
-        kept = {found[0]: found[1] for wish in each["packages"] if (found := choose(wish, installed))}
+        kept = {found[0]: found[1] for spec in package_set["packages"] if (found := choose(spec, installed))}
         named = {*kept, *missing}
-        self._note(name, named=sorted(named), repository=each["repository"] and each["repository"]["name"])
+        self._update(
+            name, named=sorted(named), repository=package_set["repository"] and package_set["repository"]["name"]
+        )
         if missing:
-            self._install(each, missing)
+            self._install(package_set, missing)
             installed = self.manager.installed()
         if superseded := (earlier - named).intersection(self.entries[name]["added"]):
             self._hold(name, set(self.entries[name]["held"]) - superseded)
             gone = superseded - self._remove(superseded)
-            self._note(name, added=sorted(set(self.entries[name]["added"]) - gone))
+            self._update(name, added=sorted(set(self.entries[name]["added"]) - gone))
             installed = self.manager.installed()
 
         # What came along at the same version, as a driver's libraries do, is held too.
         releases = {upstream(version) for package in named for version in installed.get(package, ())}
         added = self.entries[name]["added"]
         alike = {package for package in added if releases.intersection(map(upstream, installed.get(package, ())))}
-        self._hold(name, named | alike if each["hold"] else set())
+        self._hold(name, named | alike if package_set["hold"] else set())
 
-    def _install(self, each: PackageSet, missing: dict[str, str | None]) -> None:
-        name = each["name"]
+    def _install(self, package_set: PackageSet, missing: dict[str, str | None]) -> None:
+        name = package_set["name"]
         self.actions += [f"install {package} {version or ''}".strip() for package, version in missing.items()]
         if self.check_mode:
             return
@@ -171,17 +177,17 @@ class _Work:
         try:
             if lifted:
                 self.manager.hold(sorted(lifted), held=False)
-            if each["stream"]:
-                module, _, stream = each["stream"].partition(":")
-                self._note(
+            if package_set["stream"]:
+                module, _, stream = package_set["stream"].partition(":")
+                self._update(
                     name, stream=self.entries[name]["stream"] or {"module": module, "was": self.manager.stream(module)}
                 )
                 self._set_stream(module, stream)
-            self.manager.install(missing, expendable=self.entries[name]["added"])
+            self.manager.install(missing, replaceable=self.entries[name]["added"])
         finally:
             after = self.manager.installed()
             added = {*self.entries[name]["added"], *(after.keys() - before.keys())}
-            self._note(
+            self._update(
                 name, added=sorted(package for package in added & after.keys() if not _KERNEL.fullmatch(package))
             )
             if lifted & after.keys():
@@ -200,12 +206,12 @@ class _Work:
         """Holds that someone else set are neither taken over nor lifted."""
         ours = set(self.entries[name]["held"])
         held = self.manager.held() if ours or wanted else set()
-        self._note(name, held=sorted(ours | (wanted - held)))
+        self._update(name, held=sorted(ours | (wanted - held)))
         for packages, state in ((wanted - held, True), ((ours & held) - wanted, False)):
             self.actions += [f"{'hold' if state else 'release'} {package}" for package in sorted(packages)]
             if packages and not self.check_mode:
                 self.manager.hold(sorted(packages), held=state)
-        self._note(name, held=sorted(wanted.intersection(self.entries[name]["held"])))
+        self._update(name, held=sorted(wanted.intersection(self.entries[name]["held"])))
 
     def _set_stream(self, module: str, stream: str | None) -> None:
         if self.manager.stream(module) != stream:
@@ -213,7 +219,7 @@ class _Work:
             if not self.check_mode:
                 self.manager.set_stream(module, stream)
 
-    def _note(self, name: str, **fields: Any) -> None:
+    def _update(self, name: str, **fields: Any) -> None:
         blank: dict[str, Any] = {"named": [], "added": [], "held": [], "repository": None, "stream": None}
         self.entries[name] = {**blank, **self.entries.get(name, {}), **fields}
         self._save()
@@ -223,6 +229,6 @@ class _Work:
             self.record.save()
 
 
-def _lacks(each: PackageSet, installed: Versions) -> bool:
+def _lacks(package_set: PackageSet, installed: Versions) -> bool:
     """An optional package is looked for only when something else is, or every run would fetch the lists."""
-    return any(not choose(wish, installed) for wish in each["packages"] if not wish["optional"])
+    return any(not choose(spec, installed) for spec in package_set["packages"] if not spec["optional"])

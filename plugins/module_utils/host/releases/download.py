@@ -13,7 +13,8 @@ from typing import IO
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
-from ..host.machine import HostError
+from ...common.urls import without_url_secrets
+from ..machine import HostError
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -21,7 +22,7 @@ _ALGORITHMS = {64: "sha256", 128: "sha512"}
 
 
 @dataclass(frozen=True)
-class Source:
+class Download:
     """`checksum` is ALGORITHM:DIGITS. Without it, the digits are read from `checksum_src`."""
 
     src: str
@@ -42,7 +43,7 @@ def parse_checksum(text: str, origin: str) -> str:
     return f"{algorithm}:{match[2]}"
 
 
-def fetch(source: Source, target: Path, opener: Opener) -> str:
+def fetch(source: Download, target: Path, opener: Opener) -> str:
     """Write the file to `target` and return its checksum."""
     with opened(source.src, opener) as stream, target.open("wb") as file:
         expected = source.checksum or _published_checksum(str(source.checksum_src), opener)
@@ -53,7 +54,7 @@ def fetch(source: Source, target: Path, opener: Opener) -> str:
     found = f"{digest.name}:{digest.hexdigest()}"
     if found != expected:
         raise HostError(
-            f"{_shown(source.src)} has the checksum {found}, not {expected}. "
+            f"{without_url_secrets(source.src)} has the checksum {found}, not {expected}. "
             "Check the version, the architecture and the mirror."
         )
     return found
@@ -61,28 +62,26 @@ def fetch(source: Source, target: Path, opener: Opener) -> str:
 
 def _published_checksum(location: str, opener: Opener) -> str:
     with opened(location, opener) as stream:
-        return parse_checksum(stream.read(4096).decode(errors="replace"), f"The content of {_shown(location)}")
+        return parse_checksum(
+            stream.read(4096).decode(errors="replace"), f"The content of {without_url_secrets(location)}"
+        )
 
 
 @contextmanager
 def opened(location: str, opener: Opener) -> Iterator[IO[bytes]]:
     """Open a URL or a path. Any failure, also while reading, becomes a sentence without the URL's secrets."""
+    shown = without_url_secrets(location)
     try:
         with closing(opener(location) if "://" in location else open(location, "rb")) as stream:
             yield stream
     except HTTPError as error:
         hint = "Check that this version has this file." if error.code == 404 else "Check the mirror and its login."
-        raise HostError(f"{_shown(location)} answered {error.code} {error.reason}. {hint}") from None
+        raise HostError(f"{shown} answered {error.code} {error.reason}. {hint}") from None
     except OSError as error:
         reason = getattr(error, "reason", None) or error.strerror or error
         raise HostError(
-            f"Could not fetch {_shown(location)} ({reason}). On a closed network, name a mirror or a local file."
+            f"Could not fetch {shown} ({reason}). On a closed network, name a mirror or a local file."
         ) from None
     except (HTTPException, ValueError) as error:
         # The text of these errors can repeat the URL with its password.
-        raise HostError(f"Could not fetch {_shown(location)} ({type(error).__name__}). Check the address.") from None
-
-
-def _shown(location: str) -> str:
-    """Without the login and the query, where mirrors keep their secrets."""
-    return re.sub(r"(?<=://).*@|\?.*", "", location) if "://" in location else location
+        raise HostError(f"Could not fetch {shown} ({type(error).__name__}). Check the address.") from None

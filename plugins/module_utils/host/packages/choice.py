@@ -1,4 +1,4 @@
-"""Picks the package and the version that meet a wish."""
+"""Picks the package and the version that meet a package spec."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from .manager import Versions
 
-Wish = Mapping[str, Any]
+PackageSpec = Mapping[str, Any]
 
 
 def upstream(version: str) -> str:
@@ -25,19 +25,19 @@ def fits(version: str, wanted: str | None) -> bool:
     return wanted in (upstream(version), version, version.rpartition(":")[2])
 
 
-def choose(wish: Wish, versions: Versions) -> tuple[str, str] | None:
-    """The first of the wish's names that has a fitting version, with the highest such."""
-    for name in wish["names"]:
-        if fitting := [version for version in versions.get(name, []) if fits(version, wish["version"])]:
+def choose(spec: PackageSpec, versions: Versions) -> tuple[str, str] | None:
+    """The first of the spec's names that has a fitting version, with the highest such."""
+    for name in spec["names"]:
+        if fitting := [version for version in versions.get(name, []) if fits(version, spec["version"])]:
             return name, max(fitting, key=_numbers)
     return None
 
 
-def not_offered(wish: Wish, versions: Versions) -> str:
-    wanted = " or ".join(wish["names"]) + (f" at version {wish['version']}" if wish["version"] else "")
-    others = sorted({upstream(version) for name in wish["names"] for version in versions.get(name, [])}, key=_numbers)
+def not_offered(spec: PackageSpec, versions: Versions) -> str:
+    wanted = " or ".join(spec["names"]) + (f" at version {spec['version']}" if spec["version"] else "")
+    others = sorted({upstream(version) for name in spec["names"] for version in versions.get(name, [])}, key=_numbers)
     instead = f" (only {', '.join(others[-6:])})" if others else ""
-    return f"No repository offers {wanted}{instead}. {wish['hint']}".strip()
+    return f"No repository offers {wanted}{instead}. {spec['hint']}".strip()
 
 
 def _numbers(version: str) -> list[int]:

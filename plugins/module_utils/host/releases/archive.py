@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ..host.machine import HostError
+from ..machine import HostError
 from . import zstd
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
-from ..host.machine import HostError, Output
-from .manager import Manager, Versions
+from ..machine import CommandOutput, HostError
+from .manager import PackageManager, Versions
 
 _APT_GET = (
     *("apt-get", "--yes", "--quiet", "--no-install-recommends", "--allow-downgrades"),
@@ -16,7 +16,7 @@ _APT_GET = (
 )
 
 
-class Apt(Manager):
+class Apt(PackageManager):
     source_folder = "/etc/apt"
     repository_paths: ClassVar[dict[str, str]] = {
         "key": "/etc/apt/keyrings/{}.asc",
@@ -42,7 +42,7 @@ class Apt(Manager):
             if status not in ("not-installed", "config-files")
         }
 
-    def refresh(self) -> Output:
+    def refresh(self) -> CommandOutput:
         return self.attempt(*_APT_GET, "--quiet", "update", "--error-on=any")
 
     def offered(self, names: Collection[str]) -> Versions:
@@ -53,9 +53,9 @@ class Apt(Manager):
                 versions.setdefault(name, []).append(version)
         return versions
 
-    def install(self, packages: Mapping[str, str | None], expendable: Collection[str]) -> None:
+    def install(self, packages: Mapping[str, str | None], replaceable: Collection[str]) -> None:
         wanted = [f"{name}={version}" if version else name for name, version in packages.items()]
-        if lost := self._casualties("install", *wanted).difference(expendable):
+        if lost := self._would_remove("install", *wanted).difference(replaceable):
             raise HostError(
                 f"Installing {', '.join(packages)} would remove {', '.join(sorted(lost))}, which someone else "
                 "installed. Remove that first, or keep using it."
@@ -63,10 +63,10 @@ class Apt(Manager):
         self.call(*_APT_GET, "--purge", "install", *wanted)
 
     def removable(self, names: set[str]) -> set[str]:
-        if not self._casualties("purge", *names) - names:
+        if not self._would_remove("purge", *names) - names:
             return names
-        harmless = {name for name in names if not self._casualties("purge", name) - names}
-        return set() if self._casualties("purge", *harmless) - harmless else harmless
+        harmless = {name for name in names if not self._would_remove("purge", name) - names}
+        return set() if self._would_remove("purge", *harmless) - harmless else harmless
 
     def remove(self, names: Collection[str]) -> None:
         self.call(*_APT_GET, "purge", *names)
@@ -77,6 +77,6 @@ class Apt(Manager):
     def hold(self, names: Collection[str], held: bool) -> None:
         self.call("apt-mark", "hold" if held else "unhold", *names)
 
-    def _casualties(self, *arguments: str) -> set[str]:
+    def _would_remove(self, *arguments: str) -> set[str]:
         simulation = self.call(*_APT_GET, "--simulate", "--allow-change-held-packages", *arguments)
         return set(re.findall(r"^(?:Remv|Purg) ([^\s:]+)", simulation, re.MULTILINE))

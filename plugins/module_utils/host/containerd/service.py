@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..host.containerd.installation import Installation
-from ..host.machine import Machine, Output, run
+from ..machine import CommandOutput, Machine, run
+from .installation import ContainerdInstallation
 
 # Holds systemd's ID of the run of containerd that has not read our edit. Any restart makes it meaningless.
 _OWED = "/run/warmpool/containerd-restart-owed"
 
 
 @dataclass(frozen=True)
-class Service:
+class ContainerdService:
     machine: Machine
-    installation: Installation
+    installation: ContainerdInstallation
     timeout: float
 
     def running(self) -> bool:
@@ -64,6 +64,6 @@ class Service:
     def _run_id(self) -> str:
         return self._systemctl("show", "--property=InvocationID", "--value").stdout.strip()
 
-    def _systemctl(self, *arguments: str) -> Output:
+    def _systemctl(self, *arguments: str) -> CommandOutput:
         systemctl = self.machine.which("systemctl") or "systemctl"
         return run(systemctl, *arguments, self.installation.service, timeout=self.timeout)

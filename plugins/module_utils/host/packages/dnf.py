@@ -6,14 +6,14 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
-from ..host.machine import Output
-from .manager import Manager, Versions
+from ..machine import CommandOutput
+from .manager import PackageManager, Versions
 
 _DNF = ("dnf", "--assumeyes", "--quiet", "--setopt=install_weak_deps=False")
 _FORMAT = "%{name} %{version}-%{release}\n"
 
 
-class Dnf(Manager):
+class Dnf(PackageManager):
     source_folder = "/etc/yum.repos.d"
     repository_paths: ClassVar[dict[str, str]] = {
         "key": "/etc/pki/rpm-gpg/{}.asc",
@@ -39,17 +39,17 @@ class Dnf(Manager):
         versions.pop("gpg-pubkey", None)
         return versions
 
-    def refresh(self) -> Output:
+    def refresh(self) -> CommandOutput:
         return self.attempt(*_DNF, "makecache", "--refresh")
 
     def offered(self, names: Collection[str]) -> Versions:
         everything = ("--disable-modular-filtering", "--disableplugin=versionlock")
         return _versions(self.attempt(*_DNF, "repoquery", *everything, f"--queryformat={_FORMAT}", *names).stdout)
 
-    def install(self, packages: Mapping[str, str | None], expendable: Collection[str]) -> None:
+    def install(self, packages: Mapping[str, str | None], replaceable: Collection[str]) -> None:
         wanted = [f"{name}-{version}" if version else name for name, version in packages.items()]
-        protected = ",".join(sorted(self.installed().keys() - set(expendable)))
-        erasing = ("--allowerasing", f"--setopt=protected_packages={protected}") if expendable else ()
+        protected = ",".join(sorted(self.installed().keys() - set(replaceable)))
+        erasing = ("--allowerasing", f"--setopt=protected_packages={protected}") if replaceable else ()
         self.call(*_DNF, *erasing, "install", *wanted)
 
     def removable(self, names: set[str]) -> set[str]:

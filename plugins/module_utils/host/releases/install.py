@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..host.machine import HostError, Machine, run
-from . import record
+from .. import records
+from ..machine import HostError, Machine, run
 from .archive import unpack
-from .download import Opener, Source, fetch, parse_checksum
+from .download import Download, Opener, fetch, parse_checksum
 
 MARKER = ".warmpool.json"
 
@@ -20,7 +20,7 @@ MARKER = ".warmpool.json"
 def converge(options: Mapping[str, Any], opener: Opener, *, check_mode: bool) -> dict[str, Any]:
     """The work and the result of host_release."""
     dest = Path(options["dest"])
-    installed = {} if dest.is_symlink() else record.load(dest / MARKER)
+    installed = {} if dest.is_symlink() else records.load(dest / MARKER)
     if options["state"] == "absent":
         if installed and not check_mode:
             _remove(dest)
@@ -41,28 +41,22 @@ def converge(options: Mapping[str, Any], opener: Opener, *, check_mode: bool) ->
     return _result(not current, dest, installed.get("version"), options["version"])
 
 
-def passwords(sources: list[dict[str, Any]]) -> set[str]:
-    """Those in the sources' URLs, which Ansible would print with the task's options."""
-    matches = (re.search(r"://[^/:@]*:(.+)@", value or "") for source in sources for value in source.values())
-    return {match[1] for match in matches if match}
-
-
-def _source(entry: Mapping[str, Any]) -> Source:
-    name = Source(entry["src"]).name
+def _source(entry: Mapping[str, Any]) -> Download:
+    name = Download(entry["src"]).name
     if not entry["checksum"] and not entry["checksum_src"]:
         raise HostError(f"{name} has no checksum, and nothing is installed unchecked.")
     checksum = parse_checksum(entry["checksum"], f"The value given for {name}") if entry["checksum"] else None
-    return Source(entry["src"], checksum, entry["checksum_src"])
+    return Download(entry["src"], checksum, entry["checksum_src"])
 
 
-def _is_current(installed: Mapping[str, Any], version: str, sources: list[Source]) -> bool:
+def _is_current(installed: Mapping[str, Any], version: str, sources: list[Download]) -> bool:
     """Decided without the network. A pinned file is known by its checksum, another by its name and the version."""
     checksums = installed.get("checksums", {})
     known = [each.checksum in checksums.values() if each.checksum else each.name in checksums for each in sources]
     return installed.get("version") == version and len(checksums) == len(sources) and all(known)
 
 
-def _install(dest: Path, sources: list[Source], options: Mapping[str, Any], opener: Opener) -> None:
+def _install(dest: Path, sources: list[Download], options: Mapping[str, Any], opener: Opener) -> None:
     stage = _stage(dest)
     tree = stage / "new"
     umask = os.umask(0o022)
@@ -81,7 +75,7 @@ def _install(dest: Path, sources: list[Source], options: Mapping[str, Any], open
         if missing := _missing(tree, options["requires"]):
             raise HostError(f"The release {options['version']} lacks {', '.join(missing)}.")
         _try_out(tree, options["tests"])
-        record.store(tree / MARKER, {"version": options["version"], "checksums": checksums}, 0o644)
+        records.store(tree / MARKER, {"version": options["version"], "checksums": checksums}, 0o644)
         os.sync()
         if dest.exists():
             dest.rename(stage / "old")

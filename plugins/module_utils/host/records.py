@@ -3,29 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..host.machine import HostError, Machine
+from ..common.files import write_atomically
+from .machine import HostError, Machine
 
 FORMAT = 1
 FOLDER = "/var/lib/warmpool"
-
-
-def write_atomically(path: Path, text: str, mode: int) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(text.encode())
-            os.fchmod(file.fileno(), mode)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def load(path: Path) -> dict[str, Any]:
@@ -43,10 +30,11 @@ def load(path: Path) -> dict[str, Any]:
 
 
 def store(path: Path, document: dict[str, Any], mode: int) -> None:
-    write_atomically(path, json.dumps({"format": FORMAT, **document}, indent=2, sort_keys=True) + "\n", mode)
+    text = json.dumps({"format": FORMAT, **document}, indent=2, sort_keys=True) + "\n"
+    write_atomically(path, text.encode(), mode=mode)
 
 
-class Record:
+class UndoRecord:
     """One owner's sections, each a mapping, beside those of the host's other owners."""
 
     def __init__(self, machine: Machine, owner: str) -> None:

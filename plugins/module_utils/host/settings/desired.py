@@ -1,4 +1,4 @@
-"""Turn host_settings' options into a state for each subject, with the files that bring it back at boot."""
+"""Turn host_settings' options into a state for each kind, with the files that bring it back at boot."""
 
 from __future__ import annotations
 
@@ -9,37 +9,37 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..host.machine import HostError, Machine
-from .record import Record
-from .subjects import HUGEPAGES, HugePages, Modules, Sysctls, memory_kib, option_value
+from ..machine import HostError, Machine
+from ..records import UndoRecord
+from .kinds import HUGEPAGES, HugePages, Modules, Sysctls, memory_kib, option_value
 
 _WORD = re.compile(r"\w[\w-]*")
 _MOST_MEMORY_IN_HUGE_PAGES = 0.9
 
 
 @dataclass
-class Wishes:
-    """`states` maps a subject's section to the wanted state of each key."""
+class DesiredSettings:
+    """`states` maps a kind's section to the wanted state of each key."""
 
     states: dict[str, dict[str, Any]] = field(default_factory=dict)
     directory_modes: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
-def read_wishes(options: Mapping[str, Any], machine: Machine, record: Record) -> Wishes:
+def desired_settings(options: Mapping[str, Any], machine: Machine, record: UndoRecord) -> DesiredSettings:
     """Raises HostError with every problem, before anything is changed."""
-    reader = _Reader(machine, record, options["owner"], options["live"])
-    reader.groups(options["groups"])
-    reader.modules(options["modules"])
-    reader.sysctls(options["sysctls"], options["sysctl_minimums"])
-    reader.hugepages(options["hugepages"])
+    parser = _OptionParser(machine, record, options["owner"], options["live"])
+    parser.groups(options["groups"])
+    parser.modules(options["modules"])
+    parser.sysctls(options["sysctls"], options["sysctl_minimums"])
+    parser.hugepages(options["hugepages"])
     for entry in options["directories"]:
-        reader.directory(entry["path"], entry["mode"])
+        parser.directory(entry["path"], entry["mode"])
     for entry in options["files"]:
-        reader.file(entry)
-    if reader.problems:
-        raise HostError("Nothing was changed:\n  " + "\n  ".join(reader.problems))
-    return reader.wishes
+        parser.file(entry)
+    if parser.problems:
+        raise HostError("Nothing was changed:\n  " + "\n  ".join(parser.problems))
+    return parser.desired
 
 
 def _in_kib(size: str) -> str:
@@ -49,12 +49,12 @@ def _in_kib(size: str) -> str:
 
 
 @dataclass
-class _Reader:
+class _OptionParser:
     machine: Machine
-    record: Record
+    record: UndoRecord
     owner: str
     live: bool
-    wishes: Wishes = field(default_factory=Wishes)
+    desired: DesiredSettings = field(default_factory=DesiredSettings)
     problems: list[str] = field(default_factory=list)
 
     def groups(self, names: list[str]) -> None:
@@ -70,7 +70,7 @@ class _Reader:
                 continue
             exists = Modules(self.machine).exists(name) if self.live else True
             if exists is None and not module["optional"]:
-                self.wishes.warnings.append(f"This kernel lists no modules, so {name} is taken to be built in.")
+                self.desired.warnings.append(f"This kernel lists no modules, so {name} is taken to be built in.")
             self._require(
                 exists is not False or module["optional"],
                 f"Linux {os.uname().release} has no module {name}. Install the kernel's extra modules "
@@ -91,7 +91,7 @@ class _Reader:
     def sysctls(self, exact: Mapping[str, Any], minimums: Mapping[str, Any]) -> None:
         values = {}
         # A module that is yet to be loaded may bring a sysctl with it.
-        may_appear = not all(map(Modules(self.machine).read, self.wishes.states.get("modules", {})))
+        may_appear = not all(map(Modules(self.machine).read, self.desired.states.get("modules", {})))
         claimed = {**self.record.of_others("sysctls"), **self.record.section("sysctls")}
         for key, given in {**minimums, **exact}.items():
             value = " ".join(str(int(given) if isinstance(given, bool) else given).split())
@@ -132,7 +132,7 @@ class _Reader:
         if self._valid(path, mode):
             self._parents(path)
             self._want("directories", os.path.normpath(path), True)
-            self.wishes.directory_modes[os.path.normpath(path)] = int(mode, 8)
+            self.desired.directory_modes[os.path.normpath(path)] = int(mode, 8)
 
     def file(self, entry: Mapping[str, Any]) -> None:
         if self._valid(entry["path"], entry["mode"]):
@@ -157,7 +157,7 @@ class _Reader:
         return absolute and octal
 
     def _want(self, section: str, key: str, state: Any) -> None:
-        self.wishes.states.setdefault(section, {})[key] = state
+        self.desired.states.setdefault(section, {})[key] = state
 
     def _require(self, condition: object, problem: str) -> bool:
         if not condition:

@@ -1,4 +1,4 @@
-"""The kinds of thing that an owner can set on a host. Each reads and writes one state, which is plain JSON."""
+"""The kinds of setting that host_settings manages. Each reads and writes one state, which is plain JSON."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import grp
 import os
 import stat
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from ..host.machine import HostError, Machine, run
-from .record import write_atomically
+from ...common.files import link_atomically, write_atomically
+from ..machine import HostError, Machine, run
 
 HUGEPAGES = "/sys/kernel/mm/hugepages"
 _LARGEST_SAVED_FILE = 2**20
@@ -33,7 +34,7 @@ def option_value(value: object) -> str:
 
 
 @dataclass
-class Subject(ABC):
+class SettingKind(ABC):
     section: ClassVar[str]
     machine: Machine
     reboot_reasons: list[str] = field(default_factory=list)
@@ -45,12 +46,15 @@ class Subject(ABC):
     @abstractmethod
     def write(self, key: str, state: Any) -> None: ...
 
+    def matches(self, current: Any, state: Any) -> bool:
+        return bool(current == state)
+
     def can_write(self, key: str, state: Any) -> bool:
-        """Asked in check mode too. A subject that says no has noted why."""
+        """Asked in check mode too. A kind that says no has noted why."""
         return True
 
 
-class Groups(Subject):
+class Groups(SettingKind):
     section = "groups"
 
     def read(self, key: str) -> bool:
@@ -65,7 +69,7 @@ class Groups(Subject):
 
 
 @dataclass
-class Directories(Subject):
+class Directories(SettingKind):
     """The state is whether it exists. One that was there keeps its mode."""
 
     section = "directories"
@@ -89,38 +93,41 @@ class Directories(Subject):
             path.rmdir()
 
 
-class Files(Subject):
-    """The state is null, {link} or {content, mode}."""
+class Files(SettingKind):
+    """The state is null, {link, owner} or {content, mode, owner}. With no owner, a new file is the running user's."""
 
     section = "files"
 
     def read(self, key: str) -> dict[str, str] | None:
         path = self.machine.path(key)
-        if path.is_symlink():
-            return {"link": os.readlink(path)}
-        if not path.exists():
+        if not os.path.lexists(path):
             return None
-        try:
-            if path.is_file() and path.stat().st_size <= _LARGEST_SAVED_FILE:
-                return {"content": path.read_bytes().decode(), "mode": f"{stat.S_IMODE(path.stat().st_mode):04o}"}
-        except UnicodeDecodeError:
-            pass
+        status = path.lstat()
+        owner = f"{status.st_uid}:{status.st_gid}"
+        if path.is_symlink():
+            return {"link": os.readlink(path), "owner": owner}
+        if path.is_file() and status.st_size <= _LARGEST_SAVED_FILE:
+            with suppress(UnicodeDecodeError):
+                content = path.read_bytes().decode()
+                return {"content": content, "mode": f"{stat.S_IMODE(status.st_mode):04o}", "owner": owner}
         raise HostError(f"{key} was put there by someone else, and only text can be saved and put back. Move it.")
+
+    def matches(self, current: dict[str, str] | None, state: dict[str, str] | None) -> bool:
+        return state.items() <= current.items() if state and current else state == current
 
     def write(self, key: str, state: dict[str, str] | None) -> None:
         path = self.machine.path(key)
         if state is None:
             path.unlink()
-        elif "link" in state:
-            partial = path.with_name(f".{path.name}.partial")
-            partial.unlink(missing_ok=True)
-            partial.symlink_to(state["link"])
-            os.replace(partial, path)
+            return
+        user, group = map(int, state["owner"].split(":")) if "owner" in state else (os.geteuid(), os.getegid())
+        if "link" in state:
+            link_atomically(path, state["link"], owner=(user, group))
         else:
-            write_atomically(path, state["content"], int(state["mode"], 8))
+            write_atomically(path, state["content"].encode(), mode=int(state["mode"], 8), owner=(user, group))
 
 
-class Modules(Subject):
+class Modules(SettingKind):
     """The state is whether it is loaded. None is ever unloaded: without veth, for one, every pod loses its network."""
 
     section = "modules"
@@ -152,7 +159,7 @@ class Modules(Subject):
         return f"/lib/modules/{os.uname().release}"
 
 
-class ModuleOptions(Subject):
+class ModuleOptions(SettingKind):
     """Keys are MODULE.OPTION. The value is already in modprobe.d, and takes effect when the module loads again."""
 
     section = "module_options"
@@ -184,7 +191,7 @@ class ModuleOptions(Subject):
             )
 
 
-class Sysctls(Subject):
+class Sysctls(SettingKind):
     section = "sysctls"
 
     def read(self, key: str) -> str | None:
@@ -206,7 +213,7 @@ class Sysctls(Subject):
         return "/proc/sys/" + key.translate(str.maketrans("./", "/."))
 
 
-class HugePages(Subject):
+class HugePages(SettingKind):
     """Keys are page sizes in KiB; the state is the number of pages."""
 
     section = "hugepages"

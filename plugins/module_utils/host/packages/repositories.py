@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..host.machine import HostError
-from ..provision.download import Opener, opened
-from ..provision.record import write_atomically
+from ...common.files import write_atomically
+from ..machine import HostError
+from ..releases.download import Opener, opened
 from .keys import pinned_key
-from .manager import Manager
+from .manager import PackageManager
 
 _ARCHITECTURES = re.compile(r"\$\(ARCH\)|\$basearch|\b(?:amd64|arm64|x86_64|aarch64)\b")
 
 
 @dataclass
 class Repositories:
-    manager: Manager
+    manager: PackageManager
     owner: str
     opener: Opener
     check_mode: bool
@@ -82,7 +82,7 @@ class Repositories:
             path.unlink()
         else:
             path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
-            write_atomically(path, text, 0o600 if re.search(r"://[^/\s]*@", text) else 0o644)
+            write_atomically(path, text.encode(), mode=0o600 if re.search(r"://[^/\s]*@", text) else 0o644)
 
     def _id(self, name: str) -> str:
         return f"warmpool-{self.owner}-{name}"

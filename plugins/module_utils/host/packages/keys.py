@@ -20,8 +20,8 @@ def pinned_key(text: str, allowed: list[str]) -> str:
         found = set()
     if not found:
         raise ValueError("is no armoured OpenPGP key")
-    if strangers := found - {"".join(fingerprint.split()).upper() for fingerprint in allowed}:
-        raise ValueError(f"has the fingerprint {', '.join(sorted(strangers))}, not {' or '.join(allowed)}")
+    if unknown := found - {"".join(fingerprint.split()).upper() for fingerprint in allowed}:
+        raise ValueError(f"has the fingerprint {', '.join(sorted(unknown))}, not {' or '.join(allowed)}")
     return "".join(f"{block[0]}\n" for block in blocks)
 
 
