@@ -13,6 +13,12 @@ options:
   context:
     description: The kubeconfig's context to use in place of its current one.
     type: str
+  cluster_uid:
+    description:
+      - The UID of the Namespace C(kube-system) in the cluster that is meant. Blank means any cluster.
+      - On another cluster the task fails with the reason V(WrongCluster), before it reads or writes anything else.
+    type: str
+    version_added: 0.2.0
   host:
     description: The URL of the API server. Given with a credential, no kubeconfig is needed.
     type: str
@@ -82,8 +88,8 @@ attributes:
     description: Gives the verdict of a real run and writes nothing.
     support: full
 notes:
-  - The connection options are those of kubernetes.core. Each can also be set by the variable C(K8S_AUTH_) followed by
-    its name or alias in capitals, such as E(K8S_AUTH_API_KEY).
+  - The connection options are those of kubernetes.core, and O(cluster_uid). Each can also be set by the variable
+    C(K8S_AUTH_) followed by its name or alias in capitals, such as E(K8S_AUTH_API_KEY).
 requirements:
   - kubernetes >= 28.1
 """

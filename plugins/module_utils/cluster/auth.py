@@ -32,9 +32,9 @@ _IMPERSONATION = {"as": "Impersonate-User", "as-uid": "Impersonate-Uid"}
 _CERTIFICATE_KEYS = ("client-certificate", "client-certificate-data", "client-key", "client-key-data")
 
 
-def connect(params: Params, environ: Mapping[str, str], secrets: Redactor) -> Connection:
+def connect(given: Params, environ: Mapping[str, str], secrets: Redactor) -> Connection:
+    """`given` is what `with_variables` returns."""
     require_libraries()
-    given = _with_variables(params, environ)
     context = _context(given, environ)
     context = replace(context, cluster=_cluster(context.cluster, given), user=_user(context.user, given))
     server = _server(context)
@@ -45,10 +45,10 @@ def connect(params: Params, environ: Mapping[str, str], secrets: Redactor) -> Co
 
 def with_secret_variables(params: Params, environ: Mapping[str, str]) -> Params:
     """`params`, with the options that SECRET_VARIABLES would set."""
-    return {**params, **_with_variables(params, {name: environ.get(name, "") for name in SECRET_VARIABLES})}
+    return {**params, **with_variables(params, {name: environ.get(name, "") for name in SECRET_VARIABLES})}
 
 
-def _with_variables(params: Params, environ: Mapping[str, str]) -> dict[str, Any]:
+def with_variables(params: Params, environ: Mapping[str, str]) -> dict[str, Any]:
     """The options that are set, by the task or else by a K8S_AUTH_* variable."""
     given: dict[str, Any] = {}
     for option, rules in CONNECTION.items():

@@ -14,7 +14,8 @@ from typing import Any, Callable, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from ..common.errors import Failure
-from ..common.model import Api, Manifest
+from ..common.model import Api, Manifest, Ref
+from ..common.values import dig
 from .api_errors import ApiError, api_error, unreachable
 from .connection import CONCURRENCY, Connection
 from .credentials import Credential
@@ -26,6 +27,7 @@ Outcome = TypeVar("Outcome")
 #: The name under which the server records the fields that we set. Stored in clusters: never change it.
 FIELD_MANAGER = "warmpool"
 PAGE_SIZE = 500
+TEXT_LIMIT = 64 * 1024
 #: Seconds to wait for one answer, and for how long to keep retrying, when no deadline says otherwise.
 REQUEST_TIMEOUT = 30.0
 RETRY_BUDGET = 30.0
@@ -37,6 +39,8 @@ FIRST_CONTACT_TRIES = 3
 _JSON = "application/json"
 #: Whatever an API server answers has one of these.
 _KUBERNETES_KEYS = ("kind", "openapi", "paths", "gitVersion")
+#: What YAML forbids, or reads as a line break, unless it is escaped.
+_UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class Listing(NamedTuple):
@@ -119,9 +123,16 @@ class Client:
         path = api.path(namespace, name)
         return self.request("PATCH", path, _writing(dry_run), patch, "application/merge-patch+json")
 
-    def delete(self, api: Api, obj: Manifest, dry_run: bool = False) -> None:
-        """Delete this very object. It is no error if it is gone, or if another of its name has replaced it."""
-        options: Manifest = {"propagationPolicy": "Background", "preconditions": {"uid": obj["metadata"]["uid"]}}
+    def delete(self, api: Api, obj: Manifest, dry_run: bool = False, unchanged: bool = False) -> None:
+        """Delete this very object. It is no error if it is gone or going, or if another of its name has replaced it.
+
+        With `unchanged`, an object that was written since `obj` was read stays, and the 409 is raised.
+        """
+        metadata = obj["metadata"]
+        preconditions = {"uid": metadata["uid"]}
+        if unchanged and metadata.get("resourceVersion"):
+            preconditions["resourceVersion"] = metadata["resourceVersion"]
+        options: Manifest = {"propagationPolicy": "Background", "preconditions": preconditions}
         if dry_run:
             options["dryRun"] = ["All"]
         try:
@@ -129,6 +140,21 @@ class Client:
         except ApiError as error:
             if error.code not in (404, 409):
                 raise
+            if error.code == 409 and "resourceVersion" in preconditions:
+                stored = dig(self.get(api, metadata.get("namespace"), metadata["name"]), "metadata", default={})
+                if stored.get("uid") == metadata["uid"] and "deletionTimestamp" not in stored:
+                    raise
+
+    def text(self, path: str, query: Mapping[str, Any] | None = None) -> str:
+        """The first TEXT_LIMIT bytes of a plain-text reply, such as a pod's log. There is no retry."""
+        timeout = min(REQUEST_TIMEOUT, max(LEAST_TIMEOUT, (self._deadline or math.inf) - time.monotonic()))
+        response = self.open("GET", path, query, timeout)
+        try:
+            return response.read(TEXT_LIMIT).decode(errors="replace")
+        except TRANSPORT_ERRORS as error:
+            raise unreachable(error, self._connection) from None
+        finally:
+            response.close()
 
     def each(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Sequence[Outcome]:
         """`work` on every item, a few at a time. After an exception, items that have not started never do."""
@@ -150,7 +176,7 @@ class Client:
         retry: bool = True,
     ) -> Manifest:
         """Writes are retried too. Each of ours is idempotent, or fails with a 409 that its caller resolves."""
-        payload = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        payload = None if body is None else _encode(body)
         deadline = give_up = self._deadline
         attempt = 0
         while True:
@@ -249,6 +275,28 @@ def _body(response: urllib3.BaseHTTPResponse, limit: float | None) -> bytes:
             raise TimeoutError("timed out")
         chunks.append(chunk)
     return b"".join(chunks)
+
+
+def _encode(body: Any) -> bytes:
+    """JSON that means the same as YAML, which is how the server reads an apply patch.
+
+    Not ensure_ascii: that writes an emoji as two escaped surrogates, which YAML refuses.
+    """
+    text = json.dumps(body, ensure_ascii=False)
+    if not text.isascii() or "\x7f" in text:
+        text = _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        problem = f"holds U+{ord(text[error.start]):04X}, which is no character and cannot be stored"
+        raise Failure("Invalid", f"{_subject(body)} {problem}. Give binary data as base64.") from None
+
+
+def _subject(body: Manifest) -> str:
+    metadata = body.get("metadata") or {}
+    if "kind" in body and "name" in metadata:
+        return str(Ref(body["kind"], metadata.get("namespace"), metadata["name"]))
+    return "The request"
 
 
 def _writing(dry_run: bool) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from .text import counted, did_you_mean
 CONNECTION: ArgSpec = {
     "kubeconfig": {"type": "raw"},
     "context": {"type": "str"},
+    "cluster_uid": {"type": "str"},
     "host": {"type": "str"},
     "api_key": {"type": "str", "no_log": True},
     "username": {"type": "str"},

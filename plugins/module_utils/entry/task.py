@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Callable
 
-from ..cluster.auth import connect
+from ..cluster.auth import connect, with_variables
 from ..cluster.client import Client
+from ..cluster.identity import require_cluster
+from ..common.garbage import rare_garbage_collection
 from ..common.model import Params
 from ..common.redact import Redactor
-
-#: JSON has no cycles, yet at Python's default the search for them takes a third of the time of a large list.
-COLLECTION_THRESHOLD = 200_000
 
 
 def _say_nothing(line: str) -> None:
@@ -42,11 +40,17 @@ class Task:
         self._environ = environ
         self._display = display
         self._client: Client | None = None
+        self._cleanup = ExitStack()
 
     @property
     def client(self) -> Client:
+        """Connects at first use, and only to the cluster that `cluster_uid` names."""
         if self._client is None:
-            self._client = Client(connect(self.params, self._environ, self.secrets), self.warn)
+            options = with_variables(self.params, self._environ)
+            client = Client(connect(options, self._environ, self.secrets), self.warn)
+            self._cleanup.callback(client.close)
+            require_cluster(client, options.get("cluster_uid", ""))
+            self._client = client
         return self._client
 
     @property
@@ -62,11 +66,5 @@ class Task:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        thresholds = gc.get_threshold()
-        gc.set_threshold(COLLECTION_THRESHOLD)
-        try:
+        with rare_garbage_collection(), self._cleanup:
             yield
-        finally:
-            gc.set_threshold(*thresholds)
-            if self._client:
-                self._client.close()
