@@ -5,10 +5,11 @@ from __future__ import annotations
 from ..module_utils.common.documents import pack
 from ..module_utils.common.errors import Failure
 from ..module_utils.common.model import Params, Result
-from ..module_utils.common.options import MANIFESTS, OPTION_LISTS
+from ..module_utils.common.options import MANIFESTS
 from ..module_utils.common.output import write_whole
 from ..module_utils.common.text import sentence
 from ..module_utils.entry.task import Task
+from ..module_utils.kinds.registry import OPTION_LISTS
 from ..module_utils.reconcile.ensure import warn_of
 from ..modules.validate import MODULE
 from ..plugin_utils.action import ClusterAction

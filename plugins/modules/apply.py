@@ -123,8 +123,9 @@ failure:
 """
 
 from ..module_utils.common.model import ArgSpec
-from ..module_utils.common.options import MANIFESTS, MIN_READY, NAMESPACE, OPTION_LISTS, WAIT
+from ..module_utils.common.options import MANIFESTS, MIN_READY, NAMESPACE, WAIT
 from ..module_utils.entry.module import ClusterModule
+from ..module_utils.kinds.registry import OPTION_LISTS
 from ..module_utils.tasks.apply import run
 
 OPTIONS: ArgSpec = {

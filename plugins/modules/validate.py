@@ -142,8 +142,9 @@ failure:
   type: dict
 """
 
-from ..module_utils.common.options import MANIFESTS, NAMESPACE, OPTION_LISTS
+from ..module_utils.common.options import MANIFESTS, NAMESPACE
 from ..module_utils.entry.module import ClusterModule
+from ..module_utils.kinds.registry import OPTION_LISTS
 from ..module_utils.tasks.validate import run
 
 MODULE = ClusterModule(

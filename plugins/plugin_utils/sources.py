@@ -12,7 +12,8 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.common.errors import refuse_errors
 from ..module_utils.common.model import Finding, Params
-from ..module_utils.common.options import MANIFESTS, OPTION_LISTS
+from ..module_utils.common.options import MANIFESTS
+from ..module_utils.kinds.registry import OPTION_LISTS
 from .loading.document import Document
 from .loading.files import SUFFIXES
 from .loading.limits import Unreadable

@@ -7,7 +7,7 @@ import jinja2
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.warmpool.k8s.plugins.module_utils.common.options import OPTION_LISTS
+from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.registry import OPTION_LISTS
 from ansible_collections.warmpool.k8s.tests.packaging import examples
 from ansible_collections.warmpool.k8s.tests.packaging.commands import CHECKOUT
 from ansible_collections.warmpool.k8s.tests.packaging.documentation import MODULES, PREFIX, ROLES, declared, documented

@@ -64,12 +64,6 @@ INFO: ArgSpec = {
     "label_selector": {"type": "str"},
 }
 
-#: Lists of the single-object modules' options; kinds.registry.RECIPES has the same keys.
-OPTION_LISTS: ArgSpec = {
-    name: {"type": "list", "elements": "dict"}
-    for name in ("sandbox_configs", "pools", "datasets", "runtimes", "compute_domains")
-}
-
 MANIFESTS: ArgSpec = {"definitions": {"type": "raw", "aliases": ["definition"]}, "src": {"type": "raw"}}
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
+from ..common.batch import Batch, BatchItem, Reference
 from ..common.model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
 from ..common.schema import Served
 from ..common.world import World
@@ -25,6 +26,43 @@ class Disruption(NamedTuple):
         return {"workers": self.workers, "removed": self.removed, "replaced": self.replaced}
 
 
+class FieldHint(NamedTuple):
+    """What the author of an unknown field may have meant."""
+
+    hint: str
+    #: The path of the field that was probably meant. If that one is missing, it is the same mistake.
+    meant: str | None = None
+
+
+class System(NamedTuple):
+    """What installs a group of kinds."""
+
+    name: str  #: As the option `systems` takes it.
+    title: str
+
+
+class Section(NamedTuple):
+    """A part of the report, for one kind or several."""
+
+    system: System
+    name: str  #: Its key in the artifacts, such as compute_domains.
+    noun: str  #: For one of its objects, such as "compute domain".
+    has_workers: bool = False  #: Whether the report's min_ready applies.
+
+
+class Summary(NamedTuple):
+    """An object's line in the report, apart from its readiness."""
+
+    #: The few words that tell it from its neighbours.
+    details: Sequence[str] = ()
+    #: Shown in place of a name that nobody can read.
+    alias: Ref | None = None
+    #: The node of each of its workers.
+    nodes: Sequence[str] = ()
+    #: Objects that are reported along with it, whatever their namespace, each with its alias.
+    parts: Sequence[tuple[Manifest, Ref]] = ()
+
+
 class Kind:
     """A kind with no rules of its own. Subclasses override what they know."""
 
@@ -40,6 +78,8 @@ class Kind:
     family: ClassVar[str] = ""
     #: How to get the kind's CRD.
     install_hint: ClassVar[str] = "install its CRD"
+    #: Where the report lists its objects. Without a section, it leaves them out.
+    section: ClassVar[Section | None] = None
 
     def __init__(self, api: Api, *older_versions: str) -> None:
         self.api = api
@@ -47,6 +87,26 @@ class Kind:
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
         """What the schema accepts and yet can never work. It runs first, so it must bear any JSON."""
+        return ()
+
+    def checked_rules(self, manifest: Manifest) -> tuple[str, ...]:
+        """How the messages start of the CRD's CEL rules that `check` covers, so that they need no CEL library."""
+        return ()
+
+    def field_hint(self, path: str, siblings: Collection[str]) -> FieldHint | None:
+        """A hint for the unknown field at `path`, beside which the schema has `siblings`. None looks for a typo."""
+        return None
+
+    def references(self, manifest: Manifest) -> Iterable[Reference]:
+        """The other objects that it needs; `validate` warns of those that are missing. It must bear any JSON."""
+        return ()
+
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
+        """What is wrong with `item`, given the other objects of its batch. It must bear any JSON."""
+        return ()
+
+    def check_goal(self, manifest: Manifest, goal: Goal, world: World) -> Iterable[Finding]:
+        """Why `manifest` could never reach `goal`, before any write. It must bear any JSON."""
         return ()
 
     def comparable(self, manifest: Manifest) -> Manifest:
@@ -84,6 +144,9 @@ class Kind:
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         """The verdict on a stored object that is not being deleted. Unreadable may escape: it means "not proven"."""
         return Readiness(UNKNOWN, f"it exists; the readiness of a {self.api.kind} is not judged")
+
+    def summary(self, obj: Manifest, world: World) -> Summary:
+        return Summary()
 
     def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterable[Cause]:
         """What a deletion still waits for besides the object itself, which is None once gone."""

@@ -1,8 +1,8 @@
-"""Every kind and recipe that the collection knows. A new kind is listed here."""
+"""Every kind that the collection knows. A new kind is registered at the end of this file."""
 
 from __future__ import annotations
 
-from ..common.model import Api
+from ..common.model import Api, ArgSpec
 from .base import Kind, Recipe
 from .core import kinds as core
 from .fluid import kinds as fluid
@@ -10,19 +10,24 @@ from .fluid.recipes import DatasetRecipe, RuntimeRecipe
 from .nvidia import domain
 from .substrate import pool, pool_recipe, sandbox_config
 
-KINDS: tuple[Kind, ...] = (*core.KINDS, pool.KIND, sandbox_config.KIND, *fluid.KINDS, *domain.KINDS)
+#: In the order in which the report shows them.
+KINDS: list[Kind] = []
+#: By the name of the option that lists their objects, such as `pools`.
+RECIPES: dict[str, Recipe] = {}
+#: Those options, for the modules that take a batch.
+OPTION_LISTS: ArgSpec = {}
 
-#: By the name of the option that lists their objects; see options.OPTION_LISTS.
-RECIPES: dict[str, Recipe] = {
-    "sandbox_configs": sandbox_config.RECIPE,
-    "pools": pool_recipe.RECIPE,
-    "datasets": DatasetRecipe(),
-    "runtimes": RuntimeRecipe(),
-    "compute_domains": domain.DomainRecipe(),
-}
+_BY_IDENTITY: dict[tuple[str, str], Kind] = {}
+_BY_WORD: dict[str, Kind] = {}
 
-_BY_IDENTITY = {(kind.api.group, kind.api.kind): kind for kind in KINDS}
-_BY_WORD = {word: kind for kind in KINDS for word in (kind.api.kind.lower(), kind.api.plural, kind.api.resource)}
+
+def register(*kinds: Kind, **recipes: Recipe) -> None:
+    KINDS.extend(kinds)
+    RECIPES.update(recipes)
+    OPTION_LISTS.update({name: {"type": "list", "elements": "dict"} for name in recipes})
+    for kind in kinds:
+        _BY_IDENTITY[kind.api.group, kind.api.kind] = kind
+        _BY_WORD.update(dict.fromkeys((kind.api.kind.lower(), kind.api.plural, kind.api.resource), kind))
 
 
 def known_kind(group: str, kind: str) -> Kind | None:
@@ -37,3 +42,10 @@ def kind_named(word: str) -> Kind | None:
 def kind_for(api: Api) -> Kind:
     """The rules for `api`: ours, or none."""
     return known_kind(api.group, api.kind) or Kind(api)
+
+
+register(*core.KINDS)
+register(sandbox_config.KIND, sandbox_configs=sandbox_config.RECIPE)
+register(pool.KIND, pools=pool_recipe.RECIPE)
+register(*fluid.KINDS, datasets=DatasetRecipe(), runtimes=RuntimeRecipe())
+register(*domain.KINDS, compute_domains=domain.DomainRecipe())

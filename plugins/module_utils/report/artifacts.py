@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..common.model import FAILED, PENDING, READY, Result
 from ..common.text import sentence
-from .fleet import CAPABILITIES, SECTIONS, Fleet, Row
+from .fleet import CAPABILITIES, SECTIONS, Fleet, ObjectStatus
 
 SHOWN_NODES = 100
 
@@ -20,7 +20,7 @@ def artifacts(fleet: Fleet) -> Result:
         "message": sentence(fleet.verdict),
         "time": fleet.time,
         "counts": _counts(fleet.rows),
-        "systems": {source.name: source.state for source in fleet.sources},
+        "systems": {system.name: system.state for system in fleet.systems},
         "not_ready": [str(row.ref) for row in fleet.troubled if row.section != "nodes"],
         **{name: [_entry(row) for row in fleet.rows if row.section == name] for name in SECTIONS},
         "nodes": {
@@ -33,10 +33,10 @@ def artifacts(fleet: Fleet) -> Result:
     }
 
 
-def _counts(rows: Sequence[Row]) -> Result:
+def _counts(rows: Sequence[ObjectStatus]) -> Result:
     states = Counter(row.readiness.state for row in rows)
     return {"total": len(rows), **{state: states[state] for state in (READY, PENDING, FAILED)}}
 
 
-def _entry(row: Row) -> Result:
+def _entry(row: ObjectStatus) -> Result:
     return {**row.ref._asdict(), "readiness": row.readiness.as_result()}

@@ -9,22 +9,19 @@ from typing import Callable, NamedTuple
 
 from ..common.model import FAILED, PENDING, READY, Readiness, Ref
 from ..common.text import counted, listed
+from ..kinds.base import Section, System
+from ..kinds.registry import KINDS
 
 READ, NOT_INSTALLED, FORBIDDEN = "read", "not_installed", "forbidden"
-#: In the order in which a report shows them, with the noun for one member.
-SECTIONS = {
-    "pools": "pool",
-    "runtimes": "runtime",
-    "datasets": "dataset",
-    "compute_domains": "compute domain",
-    "cliques": "clique",
-}
+#: By name, in the order in which a report shows them.
+SECTIONS = {kind.section.name: kind.section for kind in KINDS if kind.section}
+NODES = Section(System("nodes", "Kubernetes"), "nodes", "node")
 PROVEN, DECLARED = "proven", "declared"
 CAPABILITIES = {"gvisor": "gVisor", "kvm": "KVM", "microvm": "microVM", "fuse": "FUSE", "gpu": "GPU"}
 _URGENCY = {FAILED: 0, PENDING: 1}
 
 
-class Row(NamedTuple):
+class ObjectStatus(NamedTuple):
     section: str
     ref: Ref
     readiness: Readiness
@@ -42,14 +39,14 @@ class Row(NamedTuple):
         _, namespace, name = self.alias or self.ref
         return f"{namespace}/{name}" if namespace else name
 
-    def masked(self, mask: Callable[[str], str]) -> Row:
+    def masked(self, mask: Callable[[str], str]) -> ObjectStatus:
         causes = tuple(replace(it, message=mask(it.message), hint=mask(it.hint)) for it in self.readiness.causes)
         readiness = replace(self.readiness, message=mask(self.readiness.message), causes=causes)
         return self._replace(readiness=readiness, warnings=tuple(map(mask, self.warnings)))
 
 
-class Node(NamedTuple):
-    row: Row
+class NodeStatus(NamedTuple):
+    row: ObjectStatus
     #: PROVEN by a probe of the host, or only DECLARED by a label or a resource. Those that it lacks are left out.
     capabilities: dict[str, str]
     gpus: str
@@ -57,7 +54,7 @@ class Node(NamedTuple):
     workers: int
 
 
-class Source(NamedTuple):
+class SystemAccess(NamedTuple):
     """Whether one system could be read. `message` says why not."""
 
     name: str
@@ -67,28 +64,28 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Fleet:
-    rows: list[Row]
-    nodes: list[Node]
-    sources: list[Source]
+    rows: list[ObjectStatus]
+    nodes: list[NodeStatus]
+    systems: list[SystemAccess]
     scope: str
     time: str
 
-    def section(self, name: str) -> list[Row]:
+    def section(self, name: str) -> list[ObjectStatus]:
         return by_urgency(row for row in self.rows if row.section == name)
 
     @property
-    def troubled(self) -> list[Row]:
+    def troubled(self) -> list[ObjectStatus]:
         """All that is not ready, Nodes included."""
         return by_urgency(row for row in (*self.rows, *(node.row for node in self.nodes)) if not row.is_ready)
 
     @property
-    def unread(self) -> list[Source]:
-        return [source for source in self.sources if source.state == FORBIDDEN]
+    def unread(self) -> list[SystemAccess]:
+        return [system for system in self.systems if system.state == FORBIDDEN]
 
     @property
     def is_empty(self) -> bool:
         """Nodes count only in a report on nothing else: every cluster has some."""
-        only_nodes = [source.name for source in self.sources] == ["nodes"]
+        only_nodes = [system.name for system in self.systems] == ["nodes"]
         return not (self.nodes if only_nodes else self.rows)
 
     @property
@@ -119,10 +116,10 @@ class Fleet:
         elif not parts:
             parts.append(f"{counted(len(self.nodes), 'node')} Ready")
         if self.unread:
-            parts.append(f"no right to read all of {listed(source.name for source in self.unread)}")
+            parts.append(f"no right to read all of {listed(system.name for system in self.unread)}")
         return "; ".join(parts)
 
 
-def by_urgency(rows: Iterable[Row]) -> list[Row]:
+def by_urgency(rows: Iterable[ObjectStatus]) -> list[ObjectStatus]:
     """Failed first and ready last; otherwise in the order given."""
     return sorted(rows, key=lambda row: _URGENCY.get(row.readiness.state, len(_URGENCY)))

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from ..common.model import FAILED, PENDING, READY, Cause
 from ..common.text import counted, listed, sentence
-from .fleet import CAPABILITIES, DECLARED, PROVEN, READ, SECTIONS, Fleet, Node, Row
+from ..kinds.registry import KINDS
+from .fleet import CAPABILITIES, DECLARED, PROVEN, READ, SECTIONS, Fleet, NodeStatus, ObjectStatus
 from .markup import Html, tag
 from .style import STYLE
 
@@ -16,6 +17,9 @@ OPEN_ROWS = 12
 OPEN_ENTRIES = 3
 #: With more nodes than this, those that are alike share a row of the grid.
 SINGLE_NODES = 32
+
+#: The sections that hold several kinds, so that each row has to name its own.
+_MIXED = {name for name, section in SECTIONS.items() if sum(kind.section == section for kind in KINDS) > 1}
 
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -54,16 +58,16 @@ def _title(section: str) -> str:
     return section.replace("_", " ").capitalize()
 
 
-def _tile(section: str, rows: Sequence[Row]) -> Html:
+def _tile(section: str, rows: Sequence[ObjectStatus]) -> Html:
     states = Counter(row.readiness.state for row in rows)
     parts = (tag(f"i.{it}", style=f"flex:{states[it]}") for it in (READY, PENDING, FAILED) if states[it])
     count = tag("p", tag("b", states[READY]), tag("span.dim", f" of {len(rows)} ready"))
     return tag("a", _title(section), count, tag("div.bar", parts), href=f"#{section}")
 
 
-def _causes(troubled: Sequence[Row]) -> Html | None:
+def _causes(troubled: Sequence[ObjectStatus]) -> Html | None:
     """One card for each reason, in which objects that say the same share an entry."""
-    reasons: dict[str, dict[tuple[str, str], list[tuple[Row, Cause]]]] = {}
+    reasons: dict[str, dict[tuple[str, str], list[tuple[ObjectStatus, Cause]]]] = {}
     for row in troubled:
         for cause in row.readiness.causes or [Cause("NotReady", str(row.ref), row.readiness.message)]:
             reasons.setdefault(cause.reason, {}).setdefault((cause.message, cause.hint), []).append((row, cause))
@@ -71,7 +75,7 @@ def _causes(troubled: Sequence[Row]) -> Html | None:
     return tag("section", tag("h2", "Why it is not ready"), cards, id="causes") if cards else None
 
 
-def _card(reason: str, entries: Sequence[Sequence[tuple[Row, Cause]]]) -> Html:
+def _card(reason: str, entries: Sequence[Sequence[tuple[ObjectStatus, Cause]]]) -> Html:
     rows = {row.ref: row for entry in entries for row, _ in entry}
     state = FAILED if any(row.readiness.state == FAILED for row in rows.values()) else PENDING
     return tag(
@@ -81,7 +85,7 @@ def _card(reason: str, entries: Sequence[Sequence[tuple[Row, Cause]]]) -> Html:
     )
 
 
-def _entry(entry: Sequence[tuple[Row, Cause]]) -> Html:
+def _entry(entry: Sequence[tuple[ObjectStatus, Cause]]) -> Html:
     row, cause = entry[0]
     count = sum(cause.count for _, cause in entry)
     seen = f"{cause.object}{f' and {count - 1} more' if count > 1 else ''}"
@@ -98,7 +102,7 @@ def _entry(entry: Sequence[tuple[Row, Cause]]) -> Html:
 
 
 def _notes(fleet: Fleet) -> Html | None:
-    unread = [tag("div.entry", source.message) for source in fleet.sources if source.state != READ]
+    unread = [tag("div.entry", system.message) for system in fleet.systems if system.state != READ]
     warnings = [
         tag("div.entry", _names([*map(str, refs)]), tag("p", sentence(text))) for text, refs in fleet.warnings.items()
     ]
@@ -111,22 +115,22 @@ def _first_of(entries: Sequence[Html]) -> list[Html]:
     return [*entries[:OPEN_ENTRIES], *([_folded(f"{len(rest)} more", rest)] if rest else [])]
 
 
-def _section(name: str, rows: Sequence[Row]) -> Html:
-    def table(part: Sequence[Row], heads: Html | None = None) -> Html:
+def _section(name: str, rows: Sequence[ObjectStatus]) -> Html:
+    def table(part: Sequence[ObjectStatus], heads: Html | None = None) -> Html:
         return tag("table.objects", heads, tag("tbody", map(_row, part)))
 
     heads = tag("thead", tag("tr", (tag("th", text) for text in ("Name", "State", "Ready / desired", "Detail"))))
     rest = rows[OPEN_ROWS:]
     states = listed(f"{count} {state}" for state, count in Counter(row.readiness.state for row in rest).items())
-    folded = _folded(f"{counted(len(rest), f'more {SECTIONS[name]}')}: {states}", table(rest)) if rest else None
+    folded = _folded(f"{counted(len(rest), f'more {SECTIONS[name].noun}')}: {states}", table(rest)) if rest else None
     return tag("section", tag("h2", _title(name)), tag("div.sheet", table(rows[:OPEN_ROWS], heads), folded), id=name)
 
 
-def _row(row: Row) -> Html:
-    readiness, (_, namespace, name) = row.readiness, row.alias or row.ref
+def _row(row: ObjectStatus) -> Html:
+    readiness, (kind, namespace, name) = row.readiness, row.alias or row.ref
     share = min(1, readiness.ready / readiness.desired) if readiness.desired else 0
     bar = tag("div.bar", tag(f"i.{readiness.state}", style=f"width:{share:.1%}") if share else None)
-    kind = row.ref.kind.removesuffix("Runtime") if row.section == "runtimes" else ""
+    kind = kind.removesuffix(SECTIONS[row.section].noun.title().replace(" ", "")) if row.section in _MIXED else ""
     detail = ", ".join(filter(None, (kind, row.detail)))
     reasons = ", ".join(dict.fromkeys(cause.reason for cause in readiness.causes))
     return tag(
@@ -142,8 +146,8 @@ def _row(row: Row) -> Html:
     )
 
 
-def _grid(nodes: Sequence[Node]) -> Html | None:
-    groups: dict[object, list[Node]] = {}
+def _grid(nodes: Sequence[NodeStatus]) -> Html | None:
+    groups: dict[object, list[NodeStatus]] = {}
     for node in sorted(nodes, key=lambda node: (node.row.is_ready, not node.cordoned)):
         likeness = (node.row.is_ready, node.cordoned, node.gpus, *node.capabilities.items())
         groups.setdefault(likeness if len(nodes) > SINGLE_NODES else node.row.name, []).append(node)
@@ -163,7 +167,7 @@ def _grid(nodes: Sequence[Node]) -> Html | None:
     return tag("section", tag("h2", "Nodes"), tag("div.sheet", table), key, id="nodes") if nodes else None
 
 
-def _node_cells(group: Sequence[Node]) -> Iterator[Html]:
+def _node_cells(group: Sequence[NodeStatus]) -> Iterator[Html]:
     node = group[0]
     words = ("ready" if node.row.is_ready else "not ready") + (", cordoned" if node.cordoned else "")
     yield tag("td", _names([member.row.name for member in group]))

@@ -1,134 +1,103 @@
-"""Reads a whole fleet from a World."""
+"""Reads and judges a whole fleet, by asking each kind that has a section in the report."""
 
 from __future__ import annotations
 
+import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..cluster.live import LiveWorld
 from ..common.model import Goal, Manifest, Ref
-from ..common.quantity import parse_quantity
-from ..common.text import counted, listed
-from ..common.values import dig
-from ..common.world import Unreadable, World
-from ..kinds.base import Kind
-from ..kinds.core.apis import NODE
-from ..kinds.fluid.engines import bound_engine
-from ..kinds.fluid.kinds import DATASET_KIND, RUNTIME_KINDS
-from ..kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
-from ..kinds.nvidia.members import cliques_of, daemons_of, members_of
-from ..kinds.registry import kind_for
-from ..kinds.rules.resources import GPU
-from ..kinds.substrate import pool, pool_spec
-from ..kinds.substrate.workers import workers
-from ..nodes.labels import PREFIX
-from .fleet import CAPABILITIES, DECLARED, PROVEN, Node, Row
+from ..common.text import listed
+from ..common.world import Query, Unreadable, World
+from ..entry.task import Task
+from ..kinds.base import Kind, Section, Summary, System
+from ..kinds.registry import KINDS, known_kind
+from ..reconcile.targets import Target, goal_of
+from .fleet import FORBIDDEN, NODES, NOT_INSTALLED, SECTIONS, Fleet, ObjectStatus, SystemAccess
+from .nodes import NODE_KIND, node_status
+
+_SECTION_OF: dict[Kind, Section] = {**{kind: kind.section for kind in KINDS if kind.section}, NODE_KIND: NODES}
+SYSTEMS = {section.system.name: section.system for section in _SECTION_OF.values()}
 
 
-class System(NamedTuple):
-    title: str
-    #: The section of each kind.
-    kinds: dict[Kind, str]
+class _Found(NamedTuple):
+    kind: Kind
+    obj: Manifest
+    alias: Ref | None = None
 
 
-SYSTEMS = {
-    "substrate": System("Agent Substrate", {pool.KIND: "pools"}),
-    "fluid": System("Fluid", {**dict.fromkeys(RUNTIME_KINDS.values(), "runtimes"), DATASET_KIND: "datasets"}),
-    "nvidia": System("NVIDIA's DRA driver", {DOMAIN_KIND: "compute_domains", CLIQUE_KIND: "cliques"}),
-    "nodes": System("Kubernetes", {kind_for(NODE): "nodes"}),
-}
+def survey(task: Task, world: LiveWorld, namespaces: Sequence[str]) -> Fleet:
+    selector = task.params["label_selector"] or ""
+    systems = [system for name, system in SYSTEMS.items() if name in task.params["systems"]]
+    listings = [_list_system(system, world, namespaces, task.client.default_namespace, selector) for system in systems]
+    found = [item for _, items in listings for item in items]
+    nodes = sorted((item.obj for item in found if item.kind is NODE_KIND), key=Ref.of)
+    objects = [item for item in found if item.kind is not NODE_KIND]
+    judged = world.ask(lambda item: _judge(item, task, world), objects)
+    parts = [_part(obj, alias) for _, summary in judged for obj, alias in summary.parts]
+    judged += world.ask(lambda item: _judge(item, task, world), parts)
 
-
-def detail(section: str, obj: Manifest, world: World) -> str:
-    """The few words that tell an object from its neighbours."""
-    describe = {
-        "pools": _pool,
-        "runtimes": _cache,
-        "datasets": _dataset,
-        "compute_domains": _domain,
-        "cliques": _clique,
-    }
-    return ", ".join(describe[section](obj, world)) if section in describe else ""
-
-
-def _pool(obj: Manifest, world: World) -> Iterator[str]:
-    yield pool_spec.sandbox_class(obj)
-    if gpus := parse_quantity(dig(obj, "spec", "template", "resources", "limits", GPU)):
-        yield f"{counted(int(gpus), 'GPU')} each"
-    yield pool_spec.image(obj).partition("@")[0].rpartition("/")[2]
-
-
-def _cache(obj: Manifest, world: World) -> Iterator[str]:
-    cached, capacity = (dig(obj, "status", "cacheStates", key, default="") for key in ("cached", "cacheCapacity"))
-    if cached[:1].isdigit():  # Engines that do not measure it write "" or N/A.
-        yield f"{cached} of {capacity} cached" if capacity[:1].isdigit() else f"{cached} cached"
-    else:
-        tiers = dig(obj, "spec", "tieredstore", "levels", default=())
-        yield from (f"{tier['quota']} {tier.get('mediumtype', 'cache')} each" for tier in tiers if tier.get("quota"))
-
-
-def _dataset(obj: Manifest, world: World) -> Iterator[str]:
-    # Only the scheme: the rest of a mount point may hold a credential.
-    points = (dig(mount, "mountPoint", default="").partition("://") for mount in dig(obj, "spec", "mounts", default=()))
-    yield from dict.fromkeys(scheme for scheme, separator, _ in points if separator)
-    if engine := bound_engine(obj):
-        yield f"served by {engine.kind}"
-
-
-def _domain(obj: Manifest, world: World) -> Iterator[str]:
-    members = members_of(obj, world)
-    ready = sum(member.ready for member in members)
-    yield f"{ready} of {counted(len(members), 'node')} Ready" if members else "no node has joined"
-
-
-def _clique(obj: Manifest, world: World) -> Iterator[str]:
-    if daemons := daemons_of(obj):
-        yield f"on {listed(sorted(daemon.node for daemon in daemons), 3)}"
-
-
-def cliques_of_domain(domain: Manifest, world: World) -> Sequence[Manifest]:
-    """A report on the domain's namespace has them too, although they are in the driver's."""
-    with suppress(Unreadable):
-        return cliques_of(domain["metadata"]["uid"], world)
-    return ()
-
-
-def clique_alias(clique: Ref, domains: Mapping[str, Ref]) -> Ref:
-    """A clique's name is two UUIDs and a number. `domains` are by UID."""
-    uid, _, clique_id = clique.name.partition(".")
-    fabric, dot, number = clique_id.partition(".")
-    _, namespace, domain = domains.get(uid, clique._replace(name=uid[:8]))
-    return Ref(clique.kind, namespace, f"{domain} ({fabric[:8]}{dot}{number})")
-
-
-def worker_nodes(obj: Manifest, world: World) -> list[str]:
-    with suppress(Unreadable):
-        return [name for pod in workers(obj, world) if (name := dig(pod, "spec", "nodeName"))]
-    return []
-
-
-def node_of(obj: Manifest, world: World, placed: Counter[str]) -> Node:
-    """`placed` counts the workers on each node."""
-    ref = Ref.of(obj)
-    labels, resources = dig(obj, "metadata", "labels", default={}), dig(obj, "status", "allocatable", default={})
-    gpus = int(parse_quantity(resources.get(GPU)) or 0) or labels.get(f"{PREFIX}gpu.count")
-    declared = {
-        "gvisor": labels.get(pool_spec.CLASS_KEY) == pool_spec.GVISOR,
-        "microvm": labels.get(pool_spec.CLASS_KEY) == pool_spec.MICROVM,
-        "kvm": parse_quantity(resources.get(pool_spec.KVM)),
-        "gpu": gpus,
-    }
-    capabilities = {
-        name: PROVEN if labels.get(PREFIX + name) == "true" else DECLARED
-        for name in CAPABILITIES
-        if labels.get(PREFIX + name) == "true" or declared.get(name)
-    }
-    product = labels.get(f"{PREFIX}gpu.product") or labels.get(f"{GPU}.product")
-    return Node(
-        Row("nodes", ref, kind_for(NODE).judge(obj, world, Goal())),
-        capabilities,
-        gpus=" x ".join(map(str, filter(None, (gpus, product)))) if gpus else "",
-        cordoned=bool(dig(obj, "spec", "unschedulable")),
-        workers=placed[ref.name],
+    order = {name: position for position, name in enumerate(SECTIONS)}
+    rows = sorted({row.ref: row for row, _ in judged}.values(), key=lambda row: (order[row.section], row.ref[1:]))
+    workers = Counter(name for _, summary in judged for name in summary.nodes)
+    where = f"namespace{'s' * (len(namespaces) > 1)} {listed(namespaces)}" if namespaces else "all namespaces"
+    return Fleet(
+        rows=[row.masked(task.secrets.text) for row in rows],  # Only now are all the secrets known.
+        nodes=[node_status(node, world, workers) for node in nodes],
+        systems=[access for access, _ in listings],
+        scope=", ".join(filter(None, [task.client.server, where, selector])),
+        time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(world.now())),
     )
+
+
+def _list_system(
+    system: System, world: LiveWorld, namespaces: Sequence[str], own: str, selector: str
+) -> tuple[SystemAccess, list[_Found]]:
+    """A user who may not look everywhere still gets their `own` namespace."""
+    kinds = [kind for kind, section in _SECTION_OF.items() if section.system == system]
+    served = {kind: it.api for kind in kinds if (it := world.served(kind.api.group, kind.api.kind, kind.versions))}
+    if not served:
+        message = f"{system.title} is not installed: the cluster has none of its CRDs."
+        return SystemAccess(system.name, NOT_INSTALLED, message), []
+    refusals: dict[str, None] = {}
+
+    def listing(place: tuple[Kind, str | None]) -> Sequence[Manifest]:
+        kind, namespace = place
+        try:
+            return world.select(Query(served[kind], namespace, selector=selector if kind.api.namespaced else ""))
+        except Unreadable as error:
+            refusals[str(error)] = None
+            return listing((kind, own)) if namespace is None and kind.api.namespaced else ()
+
+    places = [(kind, it) for kind in served for it in (namespaces if namespaces and kind.api.namespaced else [None])]
+    found = [_Found(kind, obj) for (kind, _), objects in zip(places, world.ask(listing, places)) for obj in objects]
+    if not refusals:
+        return SystemAccess(system.name), found
+    first, *others = refusals
+    more = f", and lacks {len(others)} more such rights" if others else ""
+    advice = (
+        f"Ask for the read-only rights in examples/rbac, or leave {system.name} or some namespaces out of the report."
+    )
+    return SystemAccess(system.name, FORBIDDEN, f"This user has {first}{more}. {advice}"), found
+
+
+def _part(obj: Manifest, alias: Ref) -> _Found:
+    kind = known_kind(obj["apiVersion"].rpartition("/")[0], obj["kind"])
+    assert kind, "a Summary's parts must be of registered kinds"
+    return _Found(kind, obj, alias)
+
+
+def _judge(item: _Found, task: Task, world: World) -> tuple[ObjectStatus, Summary]:
+    kind, obj, alias = item
+    ref, section = Ref.of(obj), _SECTION_OF[kind]
+    goal = goal_of(kind, task.params) if section.has_workers else Goal()
+    readiness = Target(kind, kind.api, ref.namespace, goal=goal, secrets=task.secrets).judge(ref, obj, world)
+    warnings: list[str] = []
+    with suppress(Unreadable):
+        warnings.extend(map(str, kind.advise(obj, world)))
+    summary = kind.summary(obj, world)
+    detail = ", ".join(summary.details)
+    return ObjectStatus(section.name, ref, readiness, detail, tuple(warnings), alias or summary.alias), summary

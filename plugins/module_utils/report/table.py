@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ..common.model import FAILED, PENDING, READY
 from ..common.text import counted, listed, sentence
-from .fleet import CAPABILITIES, READ, Fleet, Row, by_urgency
+from .fleet import CAPABILITIES, READ, Fleet, ObjectStatus, by_urgency
 
 WIDTH = 110
 SHOWN_CAUSES = 3
@@ -22,7 +22,7 @@ def table(fleet: Fleet, most: int) -> list[str]:
     """At most `most` objects, the most urgent first; 0 shows all."""
     rows = by_urgency([*fleet.rows, *(node.row for node in fleet.nodes if not node.row.is_ready)])
     shown = rows[: most or None]
-    notes = [*_warnings(fleet), *_nodes(fleet), *_sources(fleet)]
+    notes = [*_warnings(fleet), *_nodes(fleet), *_systems(fleet)]
     blocks = (
         [*_rows(shown), *_rest(rows[len(shown) :])] if shown else [],
         [*notes, f"{'READY' if fleet.is_ready else 'NOT READY'}: {fleet.verdict}"],
@@ -30,7 +30,7 @@ def table(fleet: Fleet, most: int) -> list[str]:
     return [_plain(fleet.scope), *(line for block in blocks if block for line in ("", *block))]
 
 
-def _rows(rows: Sequence[Row]) -> Iterator[str]:
+def _rows(rows: Sequence[ObjectStatus]) -> Iterator[str]:
     cells = [("STATE", "KIND", "NAME", "READY", "DETAIL"), *map(_cells, rows)]
     kind, name, count = (max(len(line[column]) for line in cells) for column in (1, 2, 3))
     layout = f"{{:<{len(_MARGIN)}}}{{:<{kind}}}  {{:<{min(name, LONGEST_NAME)}}}  {{:>{count}}}  {{}}"
@@ -41,12 +41,12 @@ def _rows(rows: Sequence[Row]) -> Iterator[str]:
             yield from _causes(row)
 
 
-def _cells(row: Row) -> tuple[str, str, str, str, str]:
-    readiness, kind = row.readiness, "Clique" if row.section == "cliques" else row.ref.kind
+def _cells(row: ObjectStatus) -> tuple[str, str, str, str, str]:
+    readiness, kind = row.readiness, (row.alias or row.ref).kind
     return readiness.state, kind, row.name, f"{readiness.ready}/{readiness.desired}", row.detail
 
 
-def _causes(row: Row) -> Iterator[str]:
+def _causes(row: ObjectStatus) -> Iterator[str]:
     causes = row.readiness.causes
     if not causes:
         yield from _wrapped(_MARGIN, sentence(row.readiness.message))
@@ -59,7 +59,7 @@ def _causes(row: Row) -> Iterator[str]:
         yield f"{_MARGIN}and {counted(len(causes) - SHOWN_CAUSES, 'more cause')}"
 
 
-def _rest(rows: Sequence[Row]) -> Iterator[str]:
+def _rest(rows: Sequence[ObjectStatus]) -> Iterator[str]:
     if rows:
         states = Counter(row.readiness.state for row in rows)
         yield f"and {len(rows)} more: {listed(f'{states[it]} {it}' for it in (FAILED, PENDING, READY) if states[it])}"
@@ -85,10 +85,10 @@ def _nodes(fleet: Fleet) -> Iterator[str]:
         yield f"Nodes: {', '.join(parts)}"
 
 
-def _sources(fleet: Fleet) -> Iterator[str]:
-    for source in fleet.sources:
-        if source.state != READ:
-            yield from _wrapped("Note: ", source.message)
+def _systems(fleet: Fleet) -> Iterator[str]:
+    for system in fleet.systems:
+        if system.state != READ:
+            yield from _wrapped("Note: ", system.message)
 
 
 def _wrapped(lead: str, text: str) -> list[str]:

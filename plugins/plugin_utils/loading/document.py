@@ -6,8 +6,10 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils.common.batch import BatchItem
 from ...module_utils.common.documents import Origin
 from ...module_utils.common.model import Finding, Manifest, Ref
+from ...module_utils.common.values import dig
 from ...module_utils.kinds.rules.fields import QUOTE_IT
 from .tree import Mark
 
@@ -28,6 +30,15 @@ class Document:
     @property
     def group(self) -> str:
         return str(self.manifest["apiVersion"]).rpartition("/")[0]
+
+    def as_item(self, namespaced: bool, default_namespace: str) -> BatchItem | None:
+        """None if it has no name."""
+        kind, namespace, _ = Ref.of(self.manifest)
+        name = dig(self.manifest, "metadata", "name")
+        if not (name and isinstance(name, str)):
+            return None
+        ref = Ref(kind, str(namespace or default_namespace) if namespaced else None, name)
+        return BatchItem(ref, self.manifest, self.origin, partial=self.partial)
 
     def steps(self, path: str) -> tuple[Steps, bool]:
         """The keys and positions that a finding's path leads through, and whether the manifest has them all."""

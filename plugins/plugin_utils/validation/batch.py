@@ -15,11 +15,11 @@ from ...module_utils.kinds.base import Kind
 from ...module_utils.kinds.core.apis import CRD
 from ...module_utils.kinds.registry import known_kind
 from ...module_utils.kinds.rules.metadata import check_metadata
+from ...module_utils.reconcile.conflicts import find_conflicts
 from ...module_utils.reconcile.intents import is_crd, previews
 from .. import bundled
 from ..loading.document import Document
 from ..loading.placing import discreet
-from .across import DUPLICATE, Across, Identity
 
 NO_JSONSCHEMA = "the controller lacks the Python package jsonschema, version 4.18 or later"
 INSTALL_IT = "install the collection's requirements.txt with the pip of Ansible's own Python"
@@ -64,15 +64,13 @@ def _against_own_crds(documents: Sequence[Document]) -> list[Finding]:
 
 
 def _conflicts(documents: Sequence[Document], namespace: str | None) -> list[Finding]:
-    named = [
-        (identity, document)
+    items = {
+        item: document
         for document in documents
         if (kind := known_kind(document.group, document.manifest["kind"]))
-        and (identity := Identity.of(document, kind.api.namespaced, namespace or ""))
-    ]
-    # The module finds duplicates itself, and asks the cluster about what could only be a warning here.
-    found = Across(named).check()
-    return [document.locate(item) for document, item in found if item.severity == ERROR and item.reason != DUPLICATE]
+        and (item := document.as_item(kind.api.namespaced, namespace or ""))
+    }
+    return [items[item].locate(finding) for item, finding in find_conflicts([*items]) if finding.severity == ERROR]
 
 
 def _listed(params: Params) -> list[Document]:
@@ -80,6 +78,7 @@ def _listed(params: Params) -> list[Document]:
     suspects = {
         "sandbox_configs": params.get("sandbox_configs"),
         "runtimes": params.get("runtimes"),
+        "compute_domains": params.get("compute_domains"),
         "pools": params.get("pools") if any(pool.get("sandbox_config") for pool in params.get("pools") or ()) else (),
     }
     drafts = previews(suspects, params.get("namespace") or "", _bundled)

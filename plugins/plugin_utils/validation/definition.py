@@ -8,15 +8,12 @@ from typing import Any
 
 from ...module_utils.common.model import ERROR, Api, Finding, Manifest
 from ...module_utils.common.values import dig
+from ...module_utils.kinds.registry import kind_for
 from ...module_utils.kinds.rules.fields import entries, path_of
-from ...module_utils.kinds.substrate.apis import WORKER_POOL
 from .cel import Rules
 from .hints import guess
 from .keywords import REQUIRED, UNCHECKED, Keywords, schema_problem
 from .pruning import Pruned, as_resource
-
-#: The baseline's two GPU rules, which the third layer holds too. They are never unchecked.
-_GPU_RULES = ("nvidia.com/gpu is only supported when sandboxClass is 'gvisor'", "nvidia.com/gpu must be set in limits")
 
 
 class Definition:
@@ -48,7 +45,7 @@ class Definition:
         pruned = Pruned(manifest, self._root)
         if self._ignores_status:
             pruned.value.pop("status", None)
-        guesses = {path_of(site.steps): guess(site, self.api, self._root) for site in pruned.unknown}
+        guesses = {path_of(site.steps): guess(site, kind_for(self.api), self._root) for site in pruned.unknown}
         meant = {item.meant for item in guesses.values()}
         taken = {finding.path for finding in known if finding.severity == ERROR}
         broken = self._keywords.check(pruned.value)
@@ -63,13 +60,13 @@ class Definition:
         ]
 
     def _check_rules(self, pruned: Pruned, earlier: Sequence[Finding]) -> Iterator[Finding]:
-        baseline = self.api.resource == WORKER_POOL.resource and dig(pruned.value, "spec", "ateomImage") is not None
+        covered = kind_for(self.api).checked_rules(pruned.value)
         for site in pruned.ruled:
             if self._ignores_status and site.steps[:1] == ("status",):
                 continue
             for rule in self._rules.at(site):
                 finding = rule.check(site, earlier)
-                if finding and not (finding.reason == UNCHECKED and baseline and rule.message.startswith(_GPU_RULES)):
+                if finding and not (finding.reason == UNCHECKED and rule.message.startswith(covered)):
                     yield finding
 
 

@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...module_utils.common.batch import BatchItem
 from ...module_utils.common.model import ERROR, WARNING, Finding, Manifest, Params
 from ...module_utils.kinds.registry import known_kind
 from ...module_utils.kinds.rules.fields import mapping
+from ...module_utils.reconcile.conflicts import find_conflicts, find_duplicates, find_missing
 from ...module_utils.reconcile.intents import previews
 from ...module_utils.tasks.validate import NOT_INSTALLED
 from ..loading.document import Document
 from ..loading.placing import discreet, owners
-from .across import Across, Identity
 from .batch import third_layer
 from .keywords import REQUIRED, UNCHECKED
 from .library import Library, declared
@@ -86,10 +87,14 @@ class Validation:
                 owner.note([replace(finding, object="")])
 
     def compare(self, stored: Sequence[Manifest] | None = None) -> None:
-        by_document = {id(entry.document): entry for entry in self.entries}
-        named = [(identity, entry.document) for entry in self.entries if (identity := self._identity(entry.document))]
-        for document, finding in Across(named, stored).check():
-            by_document[id(document)].note([finding])
+        entries = {item: entry for entry in self.entries if (item := self._item(entry.document))}
+        items = [*entries]
+        for item, finding in (
+            *find_duplicates(items),
+            *find_conflicts(items, stored or ()),
+            *find_missing(items, stored),
+        ):
+            entries[item].note([finding])
 
     def _add(self, document: Document, findings: Sequence[Finding]) -> None:
         self.entries.append(Entry(document, checked=self._library.find(document) is not None))
@@ -105,9 +110,9 @@ class Validation:
         faulty = {finding.path for finding in found if finding.severity == ERROR}
         return [finding for finding in found if finding.severity == ERROR or finding.path not in faulty]
 
-    def _identity(self, document: Document) -> Identity | None:
+    def _item(self, document: Document) -> BatchItem | None:
         known = self._library.find(document) or known_kind(document.group, document.manifest["kind"])
-        return Identity.of(document, known is None or known.api.namespaced, self._namespace)
+        return document.as_item(known is None or known.api.namespaced, self._namespace)
 
     def _owned(self, findings: Iterable[Finding]) -> list[tuple[Entry | None, Finding]]:
         by_document = {id(entry.document): entry for entry in self.entries}

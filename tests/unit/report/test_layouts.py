@@ -5,26 +5,26 @@ from html.parser import HTMLParser
 
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Cause, Readiness, Ref
-from ansible_collections.warmpool.k8s.plugins.module_utils.report import survey
 from ansible_collections.warmpool.k8s.plugins.module_utils.report.artifacts import artifacts
-from ansible_collections.warmpool.k8s.plugins.module_utils.report.fleet import Fleet, Row, Source
+from ansible_collections.warmpool.k8s.plugins.module_utils.report.fleet import Fleet, ObjectStatus, SystemAccess
+from ansible_collections.warmpool.k8s.plugins.module_utils.report.nodes import node_status
 from ansible_collections.warmpool.k8s.plugins.module_utils.report.page import page
 from ansible_collections.warmpool.k8s.plugins.module_utils.report.table import table
 from ansible_collections.warmpool.k8s.tests.lab import nodes as lab_nodes
 from ansible_collections.warmpool.k8s.tests.support.world import Snapshot
 
 MARKUP = '"><script>alert(1)</script><img src=x> & {{ 6 * 7 }}'
-BOTH = (Source("substrate"), Source("nodes"))
+BOTH = (SystemAccess("substrate"), SystemAccess("nodes"))
 
 
 def pool(name, ready=2, *causes, detail="gvisor", warnings=()):
     verdict = Readiness.not_ready if ready < 2 else Readiness.proven
     readiness = verdict(f"{ready} of 2 are ready", ready, 2, *([causes] if causes else []))
-    return Row("pools", Ref("WorkerPool", "ns", name), readiness, detail, warnings)
+    return ObjectStatus("pools", Ref("WorkerPool", "ns", name), readiness, detail, warnings)
 
 
 def node(name, **options):
-    return survey.node_of(lab_nodes.node(name, **options), Snapshot(), Counter({name: 1}))
+    return node_status(lab_nodes.node(name, **options), Snapshot(), Counter({name: 1}))
 
 
 def fleet(*rows, nodes=(), sources=BOTH, scope="https://cluster"):
@@ -90,12 +90,12 @@ def test_cluster_text_cannot_steer_the_terminal():
     ("given", "ready", "message"),
     [
         (fleet(pool("p")), True, "1 of 1 object ready."),
-        (fleet(pool("p"), sources=[*BOTH, Source("fluid", "not_installed")]), True, "1 of 1 object ready."),
-        (fleet(pool("p"), sources=[Source("fluid", "forbidden")]), False, "no right to read all of fluid."),
+        (fleet(pool("p"), sources=[*BOTH, SystemAccess("fluid", "not_installed")]), True, "1 of 1 object ready."),
+        (fleet(pool("p"), sources=[SystemAccess("fluid", "forbidden")]), False, "no right to read all of fluid."),
         (fleet(pool("p"), nodes=[node("a", ready=False)]), False, "1 of 1 object ready; 1 node not Ready."),
         (fleet(pool("p"), nodes=[node("a", unschedulable=True)]), True, "1 of 1 object ready."),
         (fleet(nodes=[node("a")]), False, "Nothing found to report on."),
-        (fleet(nodes=[node("a")], sources=[Source("nodes")]), True, "1 node Ready."),
+        (fleet(nodes=[node("a")], sources=[SystemAccess("nodes")]), True, "1 node Ready."),
     ],
 )
 def test_the_verdict(given, ready, message):
@@ -107,7 +107,9 @@ def test_cluster_text_stays_text_on_the_page():
     row = pool(MARKUP, 0, Cause(MARKUP, MARKUP, MARKUP, MARKUP), detail=MARKUP, warnings=(MARKUP,))
     row = row._replace(alias=row.ref, readiness=Readiness("pending", MARKUP, causes=row.readiness.causes))
     nodes = [node(MARKUP, labels={"warmpool/gpu.count": MARKUP})]
-    shown = Page(page(fleet(row, nodes=nodes, sources=[Source("fluid", "forbidden", MARKUP)], scope=MARKUP), MARKUP))
+    shown = Page(
+        page(fleet(row, nodes=nodes, sources=[SystemAccess("fluid", "forbidden", MARKUP)], scope=MARKUP), MARKUP)
+    )
     assert not {"script", "img", "link"} & {tag for tag, _ in shown.elements}
     assert shown.text.count(MARKUP) >= 12
     assert MARKUP in shown.values("title")

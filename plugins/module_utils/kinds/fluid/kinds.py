@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from ...common.batch import Batch, BatchItem, Reference
 from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.values import clone, is_terminating
 from ...common.world import Unreadable, World
-from ..base import Kind
-from . import checks, credentials, deletion, edits, readiness, rewriting, stalls
+from ..base import Kind, Summary
+from . import checks, credentials, deletion, edits, readiness, relations, rewriting, stalls, summary
 from .engines import (
     DATASET,
     ENGINES,
@@ -48,6 +49,7 @@ class PairedKind(FluidKind):
 
 class Runtime(PairedKind):
     rank = 40
+    section = summary.RUNTIMES
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine.api)
@@ -55,6 +57,12 @@ class Runtime(PairedKind):
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
         return checks.check_runtime(manifest, self.engine)
+
+    def references(self, manifest: Manifest) -> Iterable[Reference]:
+        return relations.runtime_references(manifest, self.engine)
+
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
+        return relations.runtime_conflicts(item, batch)
 
     def comparable(self, manifest: Manifest) -> Manifest:
         return rewriting.comparable(manifest, self.engine)
@@ -94,6 +102,9 @@ class Runtime(PairedKind):
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return readiness.judge_runtime(obj, self.engine, world, goal)
 
+    def summary(self, obj: Manifest, world: World) -> Summary:
+        return summary.runtime_summary(obj)
+
     def _guard_name(self, runtime: Manifest, world: World) -> Iterator[Finding]:
         dataset = namesake(DATASET, runtime, world)
         if dataset and is_terminating(dataset):
@@ -110,9 +121,13 @@ class Runtime(PairedKind):
 
 class Dataset(PairedKind):
     rank = 45
+    section = summary.DATASETS
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
         return checks.check_dataset(manifest)
+
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
+        return relations.dataset_conflicts(item, batch)
 
     def comparable(self, manifest: Manifest) -> Manifest:
         return rewriting.comparable(manifest)
@@ -130,6 +145,9 @@ class Dataset(PairedKind):
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return readiness.judge_dataset(obj, world, goal)
+
+    def summary(self, obj: Manifest, world: World) -> Summary:
+        return summary.dataset_summary(obj)
 
 
 def _as_warning(cause: Cause) -> Finding:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
+from ...common.batch import Batch, BatchItem
 from ...common.model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
 from ...common.options import MIN_READY
 from ...common.schema import Served
 from ...common.text import counted, listed
 from ...common.values import clone, differences, dig, is_terminating, put
 from ...common.world import Unreadable, World
-from ..base import Kind, Recipe
+from ..base import Kind, Recipe, Summary
 from ..rules.fields import mapping
 from ..rules.names import SUBDOMAIN
 from .clique import Clique
@@ -27,6 +28,7 @@ from .members import (
     members_of,
     too_few,
 )
+from .summary import CLIQUES, DOMAINS, clique_summary, domain_summary
 
 #: The controller copies and prunes entries every 2 s, so a picture that lasts longer is true.
 HOLD = 3
@@ -50,6 +52,7 @@ class Domain(Kind):
     judged = True
     goal_options = tuple(GOAL_OPTIONS)
     install_hint = INSTALL_HINT
+    section = DOMAINS
 
     def check(self, manifest: Manifest) -> Iterator[Finding]:
         if manifest.get("spec") is None:
@@ -59,6 +62,12 @@ class Domain(Kind):
         nodes = dig(manifest, *_NODES)
         if isinstance(nodes, int) and nodes < 0:
             yield Finding("spec.numNodes", f"{nodes} is negative", "give 0 or more")
+
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterator[Finding]:
+        name = dig(item.manifest, *_TEMPLATE_NAME)
+        if isinstance(name, str) and (first := batch.rival(item, "claim template", item.ref.namespace, name)):
+            message = f"{first.ref} {first.place} names this template too, and only one domain can have it"
+            yield Finding(".".join(_TEMPLATE_NAME), message, "give each domain its own claim_template")
 
     def comparable(self, manifest: Manifest) -> Manifest:
         plain = {**manifest, "spec": clone(mapping(manifest.get("spec")))}
@@ -85,6 +94,16 @@ class Domain(Kind):
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return _formed(obj, world, goal) if goal.options.get("wait_for") == "formed" else _usable(obj, world)
+
+    def summary(self, obj: Manifest, world: World) -> Summary:
+        return domain_summary(obj, world)
+
+
+class ReportedClique(Clique):
+    section = CLIQUES
+
+    def summary(self, obj: Manifest, world: World) -> Summary:
+        return clique_summary(obj)
 
 
 class DomainRecipe(Recipe):
@@ -198,5 +217,5 @@ def _taken(template: Manifest) -> Cause:
 
 
 DOMAIN_KIND = Domain(DOMAIN)
-CLIQUE_KIND = Clique(CLIQUE)
+CLIQUE_KIND = ReportedClique(CLIQUE)
 KINDS = (DOMAIN_KIND, CLIQUE_KIND)

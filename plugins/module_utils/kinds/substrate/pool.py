@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from ...common.batch import Batch, BatchItem, Reference
 from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.quantity import parse_quantity
 from ...common.values import dig, is_terminating
 from ...common.world import Unreadable, World
-from ..base import Disruption, Kind
-from . import pool_advice, pool_causes, pool_readiness
+from ..base import Disruption, FieldHint, Kind, Summary
+from . import generations, pool_advice, pool_causes, pool_readiness, relations, rules
 from . import pool_spec as spec
 from .apis import ALPHA, INSTALL_HINT, WORKER_POOL
-from .rules import check_pool
+from .summary import POOLS, pool_summary
 from .workers import autoscaler_of, pods_named
 
 CONSEQUENCE = "actors running on them crash unless they are suspended first"
@@ -24,9 +25,25 @@ class WorkerPool(Kind):
     judged = True
     goal_options = ("drained",)
     install_hint = INSTALL_HINT
+    section = POOLS
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
-        return check_pool(manifest)
+        return rules.check_pool(manifest)
+
+    def checked_rules(self, manifest: Manifest) -> tuple[str, ...]:
+        return rules.GPU_RULES if spec.has_ateom_image(manifest) else ()
+
+    def field_hint(self, path: str, siblings: Collection[str]) -> FieldHint | None:
+        return generations.pool_field_hint(path, siblings)
+
+    def references(self, manifest: Manifest) -> Iterable[Reference]:
+        return relations.pool_references(manifest)
+
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
+        return relations.pool_conflicts(item, batch)
+
+    def check_goal(self, manifest: Manifest, goal: Goal, world: World) -> Iterable[Finding]:
+        return relations.check_min_ready(manifest, goal, world)
 
     def comparable(self, manifest: Manifest) -> Manifest:
         template = dig(manifest, "spec", "template")
@@ -62,6 +79,9 @@ class WorkerPool(Kind):
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return pool_readiness.judge(obj, world, goal)
+
+    def summary(self, obj: Manifest, world: World) -> Summary:
+        return pool_summary(obj, world)
 
     def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterator[Cause]:
         pods = pods_named(ref.namespace, ref.name, world) if obj is None else ()

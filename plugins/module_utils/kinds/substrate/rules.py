@@ -17,6 +17,9 @@ from ..rules.resources import GPU, check_resources
 from ..rules.tolerations import check_tolerations
 from .pool_spec import CLASS_KEY
 
+#: The messages of the baseline's two CEL rules, which are checked here too.
+GPU_RULES = (f"{GPU} is only supported when sandboxClass is 'gvisor'", f"{GPU} must be set in limits")
+
 _TEMPLATE = "spec.template"
 _ARCHITECTURES = {"x86_64": "amd64", "x64": "amd64", "aarch64": "arm64"}
 _MICROVM_ASSETS = ("cloud-hypervisor", "virtiofsd", "kata-kernel", "kata-image")

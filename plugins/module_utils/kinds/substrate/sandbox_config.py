@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
+from ...common.batch import Batch, BatchItem
 from ...common.model import WARNING, Finding, Goal, Manifest, Params, Readiness, Ref
 from ...common.schema import Served
 from ...common.text import listed
 from ...common.values import as_text, dig, put
 from ...common.world import Unreadable, World
-from ..base import Kind, Recipe
-from . import pool_spec
+from ..base import FieldHint, Kind, Recipe
+from . import generations, pool_spec, relations
 from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG, WORKER_POOL
 from .configs import DEFAULT_ANNOTATION, config_class, configs_beside, is_default
 from .rules import check_sandbox_config
@@ -30,6 +31,12 @@ class SandboxConfig(Kind):
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
         return check_sandbox_config(manifest)
+
+    def field_hint(self, path: str, siblings: Collection[str]) -> FieldHint | None:
+        return generations.config_field_hint(path, siblings)
+
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
+        return relations.config_conflicts(item, batch)
 
     def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
         if before and not after:

@@ -1,0 +1,34 @@
+"""How the Datasets and Runtimes of one batch must fit each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...common.batch import Batch, BatchItem, Reference
+from ...common.model import Finding, Manifest, Ref
+from ...common.values import dig
+from .checks import check_pair
+from .engines import DATASET, ENGINES, Engine
+
+
+def runtime_references(runtime: Manifest, engine: Engine) -> Iterator[Reference]:
+    if template := engine.template:
+        name = dig(runtime, "spec", template.field)
+        if name and isinstance(name, str):
+            consequence = f"the {engine.kind} cannot work without it"
+            yield Reference(f"spec.{template.field}", template.api, name, consequence, preinstalled=True)
+    yield Reference(
+        "metadata.name", DATASET, Ref.of(runtime).name, "a Runtime starts only beside a Dataset of its name"
+    )
+
+
+def runtime_conflicts(runtime: BatchItem, batch: Batch) -> Iterator[Finding]:
+    if first := batch.rival(runtime, "runtime name", runtime.ref.namespace, runtime.ref.name):
+        message = f"the {first.ref.kind} {first.place} has this name too, and a Dataset binds one Runtime"
+        yield Finding("metadata.name", message, "keep one, or give each a Dataset of its own name")
+
+
+def dataset_conflicts(dataset: BatchItem, batch: Batch) -> Iterator[Finding]:
+    engines = [engine for engine in ENGINES.values() if batch.item(engine.api, *dataset.ref[1:])]
+    if len(engines) == 1:
+        yield from check_pair(dataset.manifest, engines[0])
