@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 
 from ..module_utils.crds.mark import DIGEST_ANNOTATION, schema_digest
-from .definitions import fluid, fluid_cache, nvidia, substrate
+from .definitions import fluid, fluid_cache, fluid_operations, nvidia, substrate
 from .definitions.schema import Schema
 
 COMPONENTS = ("substrate", "fluid", "nvidia")
 SUBSTRATE_SETS = ("baseline", "v1")
 
 _SUBSTRATE = {"baseline": substrate.BASELINE, "v1": substrate.V1}
-_OTHERS = {"fluid": fluid.CRDS + fluid_cache.CRDS, "nvidia": nvidia.CRDS}
+_OTHERS = {"fluid": fluid.CRDS + fluid_cache.CRDS + fluid_operations.CRDS, "nvidia": nvidia.CRDS}
 _BY_TYPE = {
     (f"{crd['spec']['group']}/{crd['spec']['versions'][0]['name']}", crd["spec"]["names"]["kind"]): crd
     for group in (*_SUBSTRATE.values(), *_OTHERS.values())

@@ -12,7 +12,9 @@ from .schema import (
     INT_OR_STRING,
     OPEN,
     STRING,
+    STRING_MAP,
     STRINGS,
+    TEXT,
     TIME,
     Schema,
     about,
@@ -20,8 +22,13 @@ from .schema import (
     keyed_by,
     list_of,
     map_of,
+    one_of,
     record,
 )
+
+DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+KEY_PREFIX = f"({DNS_LABEL}([.]{DNS_LABEL})*/)?"
+WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
 
 _NUMBER = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)"
 UNIT = rf"([KMGTPE]i|[numkMGTPE]|[eE]{_NUMBER})"
@@ -37,6 +44,7 @@ RESOURCES = record(
 TOLERATIONS = list_of(record(**each(STRING, "key", "operator", "value", "effect"), tolerationSeconds=INT64))
 
 _REQUIREMENT = record("key", "operator", key=STRING, operator=STRING, values=STRINGS | ATOMIC_LIST)
+LABEL_SELECTOR = record(matchLabels=STRING_MAP, matchExpressions=list_of(_REQUIREMENT) | ATOMIC_LIST) | ATOMIC_MAP
 _TERM = record(**each(list_of(_REQUIREMENT) | ATOMIC_LIST, "matchExpressions", "matchFields")) | ATOMIC_MAP
 NODE_TERMS = record("nodeSelectorTerms", nodeSelectorTerms=list_of(_TERM) | ATOMIC_LIST) | ATOMIC_MAP
 _PREFERENCES = list_of(record("preference", "weight", preference=_TERM, weight=INT32)) | ATOMIC_LIST
@@ -60,13 +68,28 @@ VOLUME_MOUNTS = list_of(record("name", "mountPath", name=STRING, mountPath=STRIN
 
 _UNIQUE_PORTS = keyed_by("containerPort", PORTS["items"], "protocol")
 _CONTAINERS = list_of(record("name", name=STRING, image=STRING, ports=_UNIQUE_PORTS) | OPEN)
-POD_TEMPLATE = (
-    record(spec=record("containers", **each(_CONTAINERS, "containers", "initContainers", "ephemeralContainers")) | OPEN)
-    | OPEN
-)
+POD_SPEC = record("containers", **each(_CONTAINERS, "containers", "initContainers", "ephemeralContainers")) | OPEN
+POD_TEMPLATE = record(spec=POD_SPEC) | OPEN
 
 
 def condition(*times: str) -> Schema:
     """A status condition of the older, loosely typed kind, with any further time stamps."""
     texts = each(STRING, "type", "status", "reason", "message")
     return record("type", "status", **texts, **each(TIME, "lastTransitionTime", *times))
+
+
+def standard_condition(*required: str, **message: str) -> Schema:
+    """Kubernetes' metav1.Condition. Its releases differ in whether the message is required or has a default."""
+    return record(
+        "type",
+        "status",
+        "reason",
+        "lastTransitionTime",
+        *required,
+        type=STRING | {"maxLength": 316, "pattern": f"^{KEY_PREFIX}{WORD}$"},
+        status=one_of("True", "False", "Unknown"),
+        reason=TEXT | {"maxLength": 1024, "pattern": "^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$"},
+        message=STRING | {"maxLength": 32768} | message,
+        lastTransitionTime=TIME,
+        observedGeneration=INT64 | {"minimum": 0},
+    )

@@ -10,6 +10,7 @@ from ansible_collections.warmpool.k8s.tests.lab.crds import CRD
 from ansible_collections.warmpool.k8s.tests.lab.proxy import FaultProxy, after, lose_reply
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
 from ansible_collections.warmpool.k8s.tests.support.crds import NAME, SIZE, widget, widget_crd
+from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_crds
 from ansible_collections.warmpool.k8s.tests.support.lifecycle import prove_lifecycle
 from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
 from ansible_collections.warmpool.k8s.tests.support.running import Runner
@@ -57,7 +58,7 @@ def test_the_playbook_shows_what_an_empty_cluster_lacks_and_then_installs_it(ser
 
     checked, pending = playbook("--check", "--diff")
     assert checked["diff"]["after"][POOLS] == "WorkerPool v1alpha1, bundled"
-    assert (len(pending), versions(server)) == (16, {})
+    assert (len(pending), versions(server)) == (len(bundled_crds()), {})
 
     installed, none_pending = playbook()
     assert (installed["changed"], none_pending, sorted(versions(server))) == (True, [], sorted(pending))

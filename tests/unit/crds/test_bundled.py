@@ -12,6 +12,7 @@ def test_components_hold_their_kinds():
     assert kinds(bundled.crds("nvidia")) == ["ComputeDomain", "ComputeDomainClique"]
     engines = ["Alluxio", "GooseFS", "Jindo", "JuiceFS", "EFC", "Vineyard", "Thin", "Cache"]
     others = {"Dataset", "ThinRuntimeProfile", "CacheRuntimeClass", "AdvancedStatefulSet"}
+    others |= {"DataLoad", "DataBackup", "DataMigrate", "DataProcess"}
     assert set(kinds(bundled.crds("fluid"))) == {f"{engine}Runtime" for engine in engines} | others
 
 

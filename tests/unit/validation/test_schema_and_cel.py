@@ -170,9 +170,9 @@ def test_one_mistake_gives_one_finding_with_a_hint(document, words):
 def test_other_kinds_are_skipped_and_never_valid():
     others = [
         manifest("v1", "Service", "s", {"anything": 1}),
-        manifest("ate.dev/v1alpha1", "ActorTemplate", "a", {}),
+        manifest("ate.dev/v1alpha1", "Atespace", "a", {}),
         manifest("example.com/v1", "Dataset", "d", {}),
-        fluid("DataLoad"),
+        fluid("Prefetch"),
         {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"},
     ]
     result = validated([*others, pool()], strict=True)
