@@ -21,18 +21,21 @@ class KeyPair(NamedTuple):
 class Authority:
     """Issues certificates into a folder that only its owner can read."""
 
-    def __init__(self, folder, name="ca"):
+    def __init__(self, folder, name="ca", parent=None):
+        """With `parent`, another Authority, it is an intermediate."""
         self._folder = Path(folder)
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._subject = _subject(f"warmpool-lab-{name}")
         signing_only = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
-        self.cert = self._write(name, self._key, self._subject, [x509.BasicConstraints(True, 0), signing_only]).cert
+        extensions = [x509.BasicConstraints(True, None), signing_only]
+        self.cert = (parent or self)._write(name, self._key, self._subject, extensions).cert
 
-    def issue(self, name, groups=()):
+    def issue(self, name, groups=(), dns_names=()):
         """A certificate that serves on loopback, and that Kubernetes reads as user `name` in `groups`."""
+        names = map(x509.DNSName, ("localhost", *dns_names))
         extensions = [
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]),
-            x509.SubjectAlternativeName([x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]),
+            x509.SubjectAlternativeName([*names, x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]),
         ]
         return self._write(name, ec.generate_private_key(ec.SECP256R1()), _subject(name, groups), extensions)
 

@@ -54,7 +54,7 @@ class Client:
     def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
         self.default_namespace = connection.context.namespace
         self.server = connection.server
-        self._connection = connection
+        self.connection = connection
         self._warn = warn
         self._deadline: float | None = None
         self._answered = False
@@ -62,7 +62,7 @@ class Client:
             warn(f"The identity of {connection.server} is not verified. Use https and give its CA as ca_cert.")
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     @contextmanager
     def until(self, deadline: float) -> Iterator[None]:
@@ -118,10 +118,18 @@ class Client:
         query = {**_writing(dry_run), "force": "true"}
         return self.request("PATCH", _path_of(api, manifest), query, manifest, "application/apply-patch+yaml")
 
-    def patch(self, api: Api, namespace: str | None, name: str, patch: Manifest, dry_run: bool = False) -> Manifest:
+    def patch(
+        self,
+        api: Api,
+        namespace: str | None,
+        name: str,
+        patch: Manifest,
+        dry_run: bool = False,
+        manager: str = FIELD_MANAGER,
+    ) -> Manifest:
         """A JSON merge patch. With metadata.resourceVersion in it, a concurrent write gives a 409."""
         path = api.path(namespace, name)
-        return self.request("PATCH", path, _writing(dry_run), patch, "application/merge-patch+json")
+        return self.request("PATCH", path, _writing(dry_run, manager), patch, "application/merge-patch+json")
 
     def delete(self, api: Api, obj: Manifest, dry_run: bool = False, unchanged: bool = False) -> None:
         """Delete this very object. It is no error if it is gone or going, or if another of its name has replaced it.
@@ -152,7 +160,7 @@ class Client:
         try:
             return response.read(TEXT_LIMIT).decode(errors="replace")
         except TRANSPORT_ERRORS as error:
-            raise unreachable(error, self._connection) from None
+            raise unreachable(error, self.connection) from None
         finally:
             response.close()
 
@@ -206,7 +214,7 @@ class Client:
         """One try, and a second with a renewed credential after a 401. The body is still to be read."""
         encoded = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")})
         target = f"{path}?{encoded}" if encoded else path
-        connection = self._connection
+        connection = self.connection
         credential = connection.credentials.get(timeout)
         try:
             response = connection.send(method, target, credential, payload, content_type, timeout)
@@ -217,20 +225,24 @@ class Client:
             self._check(response, credential)
         except TRANSPORT_ERRORS as error:
             raise unreachable(error, connection) from None
+        if method != "GET":  # A warning about what we only read, such as its deprecation, is not the user's concern.
+            self._pass_on_warnings(response)
         return response
 
     def _check(self, response: urllib3.BaseHTTPResponse, credential: Credential) -> None:
         self._answered |= "Audit-Id" in response.headers  # On every answer of an API server, unless stripped.
         if response.status >= 300:
-            error = api_error(response.status, response.data, self._connection, credential)
+            error = api_error(response.status, response.data, self.connection, credential)
             if response.status < 400:
                 raise self._stranger()
             if response.status == 404 and not self._answered:
                 # "Not found" from a stray web server must not pass for an absent object.
-                self._read(self._connection.send("GET", "/version", credential, None, _JSON, LEAST_TIMEOUT), None)
+                self._read(self.connection.send("GET", "/version", credential, None, _JSON, LEAST_TIMEOUT), None)
             retry_after = response.headers.get("Retry-After", "")
             error.retry_after = float(retry_after) if retry_after.isdigit() else 0
             raise error
+
+    def _pass_on_warnings(self, response: urllib3.BaseHTTPResponse) -> None:
         for header in response.headers.getlist("Warning"):
             if match := re.match(r'299 \S+ "(.*)"', header):
                 self._warn("The API server warns: " + match[1].replace('\\"', '"'))
@@ -239,7 +251,7 @@ class Client:
         try:
             answer = json.loads(_body(response, limit))
         except TRANSPORT_ERRORS as error:
-            raise unreachable(error, self._connection) from None
+            raise unreachable(error, self.connection) from None
         except ValueError:
             answer = None
         if not isinstance(answer, dict) or answer.keys().isdisjoint(_KUBERNETES_KEYS):
@@ -248,7 +260,7 @@ class Client:
         return answer
 
     def _stranger(self) -> Failure:
-        advice = f"Check the address in {self._connection.context.source}, and whatever stands in front of the server."
+        advice = f"Check the address in {self.connection.context.source}, and whatever stands in front of the server."
         return Failure("Unreachable", f"{self.server} does not answer as a Kubernetes API server does. {advice}")
 
     def _pause(self, failure: Failure, attempt: int) -> float | None:
@@ -299,8 +311,8 @@ def _subject(body: Manifest) -> str:
     return "The request"
 
 
-def _writing(dry_run: bool) -> dict[str, Any]:
-    return {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": "All" if dry_run else None}
+def _writing(dry_run: bool, manager: str = FIELD_MANAGER) -> dict[str, Any]:
+    return {"fieldManager": manager, "fieldValidation": "Strict", "dryRun": "All" if dry_run else None}
 
 
 def _path_of(api: Api, manifest: Manifest) -> str:

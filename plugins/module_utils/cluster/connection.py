@@ -39,7 +39,7 @@ class Connection:
         self.credentials = credentials
         self.proxy = proxy
         self.verifies = server.startswith("https:") and context.cluster.get("insecure-skip-tls-verify") is not True
-        self._headers = [("User-Agent", "warmpool.k8s"), ("Accept", "application/json"), *headers]
+        self.headers = [("User-Agent", "warmpool.k8s"), ("Accept", "application/json"), *headers]
         self._pools: dict[bytes | None, urllib3.PoolManager] = {}
         self._lock = threading.Lock()
 
@@ -47,7 +47,7 @@ class Connection:
         self, method: str, target: str, credential: Credential, body: bytes | None, content_type: str, timeout: float
     ) -> urllib3.BaseHTTPResponse:
         """The response, with its body still to be read. Transport errors are urllib3's."""
-        headers = urllib3.response.HTTPHeaderDict(self._headers)  # type: ignore[attr-defined]
+        headers = urllib3.response.HTTPHeaderDict(self.headers)  # type: ignore[attr-defined]
         if credential.authorization:
             headers["Authorization"] = credential.authorization
         if body is not None:
@@ -75,7 +75,7 @@ class Connection:
     def _new_pool(self, certificate: bytes | None) -> urllib3.PoolManager:
         settings: dict[str, Any] = {"maxsize": 4 * CONCURRENCY}
         if self.server.startswith("https:"):
-            settings["ssl_context"] = self._tls(certificate)
+            settings["ssl_context"] = self.tls_context(certificate)
             settings["cert_reqs"] = "CERT_REQUIRED" if self.verifies else "CERT_NONE"
             settings["server_hostname"] = self.context.cluster.get("tls-server-name")
         if not self.verifies:
@@ -86,7 +86,7 @@ class Connection:
         headers = urllib3.make_headers(**self.proxy.headers)
         return urllib3.ProxyManager(self.proxy.url, proxy_headers=headers, **settings)
 
-    def _tls(self, certificate: bytes | None) -> ssl.SSLContext:
+    def tls_context(self, certificate: bytes | None) -> ssl.SSLContext:
         # Not create_default_context: from Python 3.13 its strict flag refuses the CAs of many real clusters.
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         tls.minimum_version = ssl.TLSVersion.TLSv1_2

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ..common.errors import Failure
 from ..common.model import Api, Manifest
 from ..common.schema import Served
 from ..common.values import dig
 from .api_errors import ApiError
-from .client import Client
+from .client import Client, backoff
 
 #: Seconds by which discovery and OpenAPI may trail a new CRD.
 PUBLICATION_LAG = 15.0
+BROWSE_TRIES = 3
+
+
+class _Resource(NamedTuple):
+    api: Api
+    verbs: set[str]
 
 
 class Discovery:
@@ -21,7 +28,8 @@ class Discovery:
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._apis: dict[str, list[Api]] = {}
+        self._groups: list[Manifest] | None = None
+        self._resources: dict[str, list[_Resource]] = {}
         self._served: dict[Api, Served] = {}
 
     def find(self, group: str, kind: str, versions: Iterable[str]) -> Api | None:
@@ -35,29 +43,58 @@ class Discovery:
             if time.monotonic() > deadline:
                 raise Failure("NotInstalled", f"The cluster did not start to serve {api.resource}. Check its CRD.")
             time.sleep(0.05)
-            self._apis.pop(api.api_version, None)
+            self._resources.pop(api.api_version, None)
 
     def search(self, word: str) -> list[Api]:
-        """Every kind whose name or plural is `word`, at its group's preferred version."""
-        groups = self._client.request("GET", "/apis")["groups"]
-        versions = [("", "v1"), *((group["name"], group["preferredVersion"]["version"]) for group in groups)]
-        served = self._client.each(lambda pair: self.apis(*pair, retry=False), versions)
-        return [api for apis in served for api in apis if word.lower() in (api.kind.lower(), api.plural)]
+        """Every kind whose name or plural is `word`."""
+        return [api for api, _ in self._all_kinds() if word.lower() in (api.kind.lower(), api.plural)]
+
+    def deletable(self) -> list[Api]:
+        """Every kind whose objects can be listed and deleted."""
+        return [api for api, verbs in self._all_kinds() if {"list", "delete"} <= verbs]
 
     def versions(self, group: str) -> list[str]:
         answer = self._get(f"/apis/{group}") if group else None
         return [entry["version"] for entry in dig(answer, "versions", default=())]
 
-    def apis(self, group: str, version: str, retry: bool = True) -> list[Api]:
+    def apis(self, group: str, version: str) -> list[Api]:
+        return [resource.api for resource in self._resources_of(group, version)]
+
+    def _all_kinds(self) -> Iterable[_Resource]:
+        """Each kind once: at its group's preferred version, or else at the first other that serves it."""
+        if self._groups is None:
+            self._groups = self._client.request("GET", "/apis")["groups"]
+        versions = [
+            (group["name"], entry["version"])
+            for group in self._groups
+            for entry in (group["preferredVersion"], *group["versions"])
+        ]
+        kinds: dict[str, _Resource] = {}
+        for resources in self._client.each(lambda pair: self._browse(*pair), [("", "v1"), *dict.fromkeys(versions)]):
+            for resource in resources:
+                kinds.setdefault(resource.api.resource, resource)
+        return kinds.values()
+
+    def _browse(self, group: str, version: str) -> list[_Resource]:
+        """One broken aggregated API must neither hide the others nor hold them up, so it gets few tries."""
+        for attempt in range(BROWSE_TRIES):
+            try:
+                return self._resources_of(group, version, retry=False)
+            except Failure as failure:
+                if not isinstance(failure, ApiError) or failure.code < 500:
+                    return self._resources_of(group, version)
+                time.sleep(backoff(attempt))
+        return []
+
+    def _resources_of(self, group: str, version: str, retry: bool = True) -> list[_Resource]:
         root = Api(group, version, "", "")
-        if root.api_version not in self._apis:
-            resources = dig(self._get(root.path(), retry), "resources", default=())
-            self._apis[root.api_version] = [
-                Api(group, version, item["kind"], item["name"], item["namespaced"])
-                for item in resources
+        if root.api_version not in self._resources:
+            self._resources[root.api_version] = [
+                _Resource(Api(group, version, item["kind"], item["name"], item["namespaced"]), {*(item["verbs"] or ())})
+                for item in dig(self._get(root.path(), retry), "resources", default=())
                 if "/" not in item["name"]
             ]
-        return self._apis[root.api_version]
+        return self._resources[root.api_version]
 
     def served(self, api: Api) -> Served:
         return self._served.setdefault(api, Served(api, lambda: self._schema(api)))
@@ -77,7 +114,6 @@ class Discovery:
         try:
             return self._client.request("GET", path, retry=retry)
         except ApiError as error:
-            # Without retries we are browsing, and one broken aggregated API must not hide all the others.
-            if error.code == 404 or (error.transient and not retry):
+            if error.code == 404:
                 return None
             raise

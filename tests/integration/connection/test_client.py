@@ -1,11 +1,14 @@
 """What the client sends is what the server stores, and only on the cluster that is meant."""
 
+import json
+
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.cluster import client as client_module
+from ansible_collections.warmpool.k8s.plugins.module_utils.cluster.discovery import Discovery
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Api
 from ansible_collections.warmpool.k8s.plugins.module_utils.entry.task import Task
-from ansible_collections.warmpool.k8s.tests.lab.proxy import answer, lose_reply
+from ansible_collections.warmpool.k8s.tests.lab.proxy import answer, lose_reply, refuse
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
 from ansible_collections.warmpool.k8s.tests.support.connecting import failed, glance, succeeded
 from ansible_collections.warmpool.k8s.tests.support.running import execute
@@ -88,3 +91,29 @@ def test_a_user_who_cannot_tell_the_cluster_is_told_so(lab, namespace):
     user = lab.create_user([rule("*", "*")], namespace)
 
     failed(glance(kubeconfig=str(user.kubeconfig), cluster_uid=OTHER_UID), "Forbidden", "cluster_uid", "kube-system")
+
+
+def test_a_kind_outside_the_preferred_version_is_found(lab, client, proxy):
+    groups = lab.api.request("GET", "/apis")
+    apps = next(group for group in groups["groups"] if group["name"] == "apps")
+    apps["preferredVersion"] = {"version": "v9"}
+    apps["versions"].append({"version": "v9"})
+    only = {"kind": "Deployment", "name": "deployments", "namespaced": True, "verbs": ["get"]}
+    for path, reply in {"^/apis$": groups, "apps/v9$": {"kind": "APIResourceList", "resources": [only]}}.items():
+        proxy.on("read", answer(200, json.dumps(reply), "application/json"), path)
+    discovery = Discovery(client)
+
+    assert [api.api_version for api in discovery.search("deployments")] == ["apps/v9"]
+    assert [api.api_version for api in discovery.search("StatefulSet")] == ["apps/v1"]
+
+
+def test_a_broken_api_group_hides_no_other(client, proxy):
+    proxy.on("read", refuse(503), "^/apis/batch/", times=float("inf"))
+    proxy.on("read", refuse(503), "^/apis/apps/")
+    proxy.on("read", refuse(429), "^/api/v1$", times=4)
+
+    found = [api.resource for api in Discovery(client).deletable()]
+
+    assert len(found) == len(set(found))
+    assert {"services", "deployments.apps", "horizontalpodautoscalers.autoscaling"} <= set(found)
+    assert not {"jobs.batch", "bindings", "componentstatuses"} & set(found)
