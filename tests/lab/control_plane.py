@@ -100,6 +100,7 @@ class ControlPlane:
             "service-account-signing-key-file": self.signing.key,
             "service-cluster-ip-range": "10.96.0.0/16",
             "allow-privileged": "true",
+            "kubelet-preferred-address-types": "InternalIP",  # No node has a name in DNS.
             "disable-admission-plugins": "TaintNodesByCondition",  # Nothing would lift its not-ready taint.
             "profiling": "false",
         }

@@ -57,6 +57,23 @@ WAIT: ArgSpec = {"wait": {"type": "bool", "default": False}, **DEADLINE}
 
 MIN_READY: ArgSpec = {"min_ready": {"type": "raw"}}
 
+SUBSTRATE_API: ArgSpec = {
+    "substrate_api": {
+        "type": "dict",
+        "options": {
+            "address": {"type": "str"},
+            "server_name": {"type": "str"},
+            "ca_cert": {"type": "path"},
+            "token": {"type": "str", "no_log": True},
+        },
+    },
+}
+
+ON_BUSY: ArgSpec = {
+    "on_busy": {"type": "str", "choices": ["ignore", "fail", "wait", "suspend"], "default": "ignore"},
+    "actor_template": {"type": "str"},
+}
+
 INFO: ArgSpec = {
     "name": {"type": "str"},
     "namespace": {"type": "str"},

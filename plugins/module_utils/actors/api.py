@@ -1,0 +1,204 @@
+"""Substrate's workers and actors, alike for the API before 1.0 and for 1.0. Every call may raise an RpcError."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..common.errors import Failure
+from ..common.model import Manifest
+from ..common.values import dig
+from .errors import RpcError
+
+if TYPE_CHECKING:
+    from .rpc import ReflectedService
+
+SERVICES = ("substrate.ateapi.v1.Control", "ateapi.Control")
+PAGE_SIZE = 1000
+RUNNING, SUSPENDED, PAUSED, RESUMING, CRASHED = "RUNNING", "SUSPENDED", "PAUSED", "RESUMING", "CRASHED"
+#: A label that no pool has.
+_NOWHERE = {"warmpool/nowhere": "true"}
+
+
+class ActorRef(NamedTuple):
+    """An actor, or an ActorTemplate. Before 1.0 a template's `atespace` is its Kubernetes namespace."""
+
+    atespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.atespace}/{self.name}"
+
+
+class Worker(NamedTuple):
+    name: str  #: The API's own, which is not the pod's.
+    namespace: str
+    pool: str
+    pod: str
+    pod_uid: str
+    labels: Mapping[str, str]  #: The pool's, as they were at the pod's latest change.
+    state: str  #: ACTIVE, DRAINING or UNAVAILABLE.
+    load: int  #: How many actors it hosts.
+    actor: ActorRef | None  #: Only from a release whose workers host one actor each; see ActorApi.actors_on.
+
+
+class Actor(NamedTuple):
+    ref: ActorRef
+    state: str  #: Such as RUNNING.
+    pool: tuple[str, str] | None  #: The namespace and name of its worker's pool, while it has a worker.
+    pod: str
+    #: The nodes that have the only copy of its latest state, while it has no worker.
+    only_on: tuple[str, ...]
+
+
+class ActorApi:
+    """Safe to use from several threads."""
+
+    def __init__(self, service: ReflectedService) -> None:
+        self._service = service
+        self.one_actor_per_worker = service.has("ListWorkers", "workers", "status", "assignment", "actor", reply=True)
+        counts = service.has("ListWorkers", "workers", "status", "allocated", "actors", reply=True)
+        if not (self.one_actor_per_worker or (counts and service.has("ListWorkerActorAssignments"))):
+            raise Failure("Unsupported", "This release does not tell which workers are busy in a way that is known.")
+
+    def workers(self) -> list[Worker]:
+        return [_worker(item) for item in self._pages("ListWorkers", "workers")]
+
+    def actors_on(self, worker: Worker) -> list[ActorRef]:
+        if self.one_actor_per_worker or not worker.load:
+            return [worker.actor] if worker.actor else []
+        with _unless("NOT_FOUND"):
+            items = self._pages("ListWorkerActorAssignments", "actor_assignments", worker={"name": worker.name})
+            return [_ref(item["actor"]) for item in items]
+        return []
+
+    def can_drain(self) -> bool:
+        """Releases list DrainWorker before they implement it, so this asks for a worker that does not exist."""
+        try:
+            self.drain("warmpool-no-such-worker")
+        except RpcError as error:
+            if error.code != "UNIMPLEMENTED":
+                raise
+            return False
+        return True
+
+    def drain(self, worker_name: str) -> None:
+        """The worker takes no more actors, for good. Those that it has stay."""
+        with _unless("NOT_FOUND"):
+            self._service.call("DrainWorker", {"worker": {"name": worker_name}})
+
+    def create_atespace(self, name: str) -> None:
+        with _unless("ALREADY_EXISTS"):
+            self._service.call("CreateAtespace", {"atespace": {"metadata": {"name": name}}})
+
+    def delete_atespace(self, name: str) -> None:
+        """One that still has actors stays."""
+        with _unless("NOT_FOUND", "FAILED_PRECONDITION", "ABORTED"):
+            self._service.call("DeleteAtespace", {"atespace": {"name": name}})
+
+    def actors(self, atespace: str = "") -> list[Actor]:
+        """With no atespace, those of all."""
+        with _unless("NOT_FOUND"):
+            return [_actor(item) for item in self._pages("ListActors", "actors", atespace=atespace)]
+        return []
+
+    def create(self, ref: ActorRef, template: ActorRef, selector: Mapping[str, str]) -> None:
+        """A suspended actor that may run on the pools with these labels."""
+        actor: Manifest = {"metadata": ref._asdict()}
+        if self._service.has("CreateActor", "actor", "actor_template_name"):
+            actor.update(actor_template_namespace=template.atespace, actor_template_name=template.name)
+        else:
+            actor["actor_template"] = template._asdict()
+        if selector:
+            actor["worker_selector"] = {"match_labels": dict(selector)}
+        self._service.call("CreateActor", {"actor": actor})
+
+    def resume(self, ref: ActorRef, timeout: float) -> Actor:
+        """RESOURCE_EXHAUSTED means that no worker is free, or that none matches."""
+        return _actor(self._service.call("ResumeActor", {"actor": ref._asdict()}, timeout)["actor"])
+
+    def suspend(self, ref: ActorRef, timeout: float) -> Actor:
+        """Returns once the snapshot is stored off the node."""
+        request: Manifest = {"actor": ref._asdict()}
+        if self._service.has("SuspendActor", "options", "mode"):
+            request["options"] = {"mode": "DURABILITY_MODE_SYNCHRONOUS"}
+        return _actor(self._service.call("SuspendActor", request, timeout)["actor"])
+
+    def discard(self, ref: ActorRef, timeout: float) -> None:
+        """Delete an actor of ours in any state. Before 1.0 only a suspended or crashed one can be deleted."""
+        with _unless("NOT_FOUND"):
+            if self.one_actor_per_worker:
+                stored = self._service.call("GetActor", {"actor": ref._asdict()})
+                state = _actor(stored).state
+                if state == RESUMING:
+                    self._crash(stored, timeout)
+                elif state not in (SUSPENDED, CRASHED, "DELETING"):
+                    self.suspend(ref, timeout)
+            self._service.call("DeleteActor", {"actor": ref._asdict()}, timeout)
+
+    def _crash(self, stored: Manifest, timeout: float) -> None:
+        """A start that failed holds its worker for good. Resuming with a selector that excludes the worker frees it."""
+        metadata = {key: stored["metadata"][key] for key in ("atespace", "name", "uid", "version")}
+        actor = {"metadata": metadata, "worker_selector": {"match_labels": _NOWHERE}}
+        self._service.call("UpdateActor", {"actor": actor, "update_mask": "workerSelector"})
+        with _unless("ABORTED"):
+            self.resume(_ref(metadata), timeout)
+
+    def _pages(self, method: str, key: str, **request: object) -> Iterator[Manifest]:
+        """A page may be empty and still have a next."""
+        paging: Manifest = {"page_size": PAGE_SIZE}
+        while True:
+            options = {"options": paging} if self._service.has(method, "options") else paging
+            reply = self._service.call(method, {**request, **options})
+            yield from reply.get(key, ())
+            if not reply.get("next_page_token"):
+                return
+            paging["page_token"] = reply["next_page_token"]
+
+
+@contextmanager
+def _unless(*codes: str) -> Iterator[None]:
+    try:
+        yield
+    except RpcError as error:
+        if error.code not in codes:
+            raise
+
+
+def _ref(item: Manifest) -> ActorRef:
+    return ActorRef(item.get("atespace", ""), item.get("name", ""))
+
+
+def _state(item: Manifest) -> str:
+    return str(dig(item, "status", "state", default="UNSPECIFIED")).rpartition("_STATE_")[2]
+
+
+def _worker(item: Manifest) -> Worker:
+    actor = dig(item, "status", "assignment", "actor")
+    return Worker(
+        name=item["metadata"]["name"],
+        namespace=item.get("worker_namespace", ""),
+        pool=item.get("worker_pool", ""),
+        pod=item.get("worker_pod", ""),
+        pod_uid=item.get("worker_pod_uid", ""),
+        labels=item.get("labels", {}),
+        state=_state(item),
+        load=1 if actor else int(dig(item, "status", "allocated", "actors", default=0)),
+        actor=_ref(actor) if actor else None,
+    )
+
+
+def _actor(item: Manifest) -> Actor:
+    status, state = item.get("status", {}), _state(item)
+    worker = status.get("worker_assignment", {})
+    pool = (worker.get("worker_namespace", ""), worker.get("worker_pool", "")) if worker else None
+    only_on = () if worker or state == CRASHED else _nodes_with_only_copy(status)
+    return Actor(_ref(item["metadata"]), state, pool, worker.get("worker_pod", ""), only_on)
+
+
+def _nodes_with_only_copy(status: Manifest) -> tuple[str, ...]:
+    latest: Manifest = max(status.get("snapshots", ()), key=lambda item: item.get("generation", 0), default={})
+    if latest.get("locality") and dig(latest, "durable_snapshot", "state") != "SNAPSHOT_STORAGE_STATE_COMPLETED":
+        return (latest["locality"],)
+    return tuple(dig(status, "local_snapshot_info", "node_vms_with_local_snapshots", default=()))

@@ -1,0 +1,31 @@
+"""A refusal by Substrate's API."""
+
+from __future__ import annotations
+
+from ..common.errors import Failure
+
+_REASONS = {
+    "UNAVAILABLE": "Unreachable",
+    "DEADLINE_EXCEEDED": "Unreachable",
+    "UNAUTHENTICATED": "Unauthorized",
+    "PERMISSION_DENIED": "Forbidden",
+    "UNIMPLEMENTED": "Unsupported",
+    "NOT_FOUND": "NotFound",
+    "INVALID_ARGUMENT": "Invalid",
+    "FAILED_PRECONDITION": "Invalid",
+    "ABORTED": "Conflict",
+}
+_WAYS_OUT = {
+    "UNAUTHENTICATED": " The token is wrong, has expired or is for another audience.",
+    "PERMISSION_DENIED": " Set substrate_api.token to that of a global viewer to look, or a global owner to change.",
+}
+
+
+class RpcError(Failure):
+    """`code` is gRPC's status by name, such as ABORTED, and `said` is the server's own wording."""
+
+    def __init__(self, method: str, code: str, said: str) -> None:
+        self.code = code
+        self.said = " ".join(said.split()).rstrip(".") or "no message"
+        message = f"The call {method} to Substrate's API ended with {code}: {self.said}.{_WAYS_OUT.get(code, '')}"
+        super().__init__(_REASONS.get(code, "ServerError"), message)

@@ -1,0 +1,1 @@
+from ansible_collections.warmpool.k8s.tests.support.actors import actor_api, make_pool  # noqa: F401

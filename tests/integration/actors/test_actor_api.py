@@ -1,0 +1,110 @@
+"""Reaching Substrate's API, and its calls in both generations."""
+
+import sys
+
+import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.actors import access
+from ansible_collections.warmpool.k8s.plugins.module_utils.actors.api import ActorRef
+from ansible_collections.warmpool.k8s.plugins.module_utils.actors.errors import RpcError
+from ansible_collections.warmpool.k8s.plugins.module_utils.actors.usage import PoolUsage, usage_by_pool
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
+from ansible_collections.warmpool.k8s.plugins.module_utils.entry.task import Task
+from ansible_collections.warmpool.k8s.tests.lab.pki import Authority
+from ansible_collections.warmpool.k8s.tests.lab.tunnel import Tunnel
+from ansible_collections.warmpool.k8s.tests.lab.users import rule
+from ansible_collections.warmpool.k8s.tests.support.actors import only
+
+TEMPLATE = ActorRef("agents", "idle")
+
+
+def task(lab, **params):
+    return Task({"kubeconfig": str(lab.kubeconfig), **params}, environ={})
+
+
+def refusal(task):
+    with pytest.raises(Failure) as caught:
+        usage_by_pool(task)
+    return task.secrets.messages(caught.value.as_result())
+
+
+def token(lab, audience=access.SERVER_NAME):
+    path = lab.api.path("v1", "ServiceAccount", "default", "default", "token")
+    return lab.api.request("POST", path, {"spec": {"audiences": [audience]}})["status"]["token"]
+
+
+def test_workers_are_counted_and_an_actor_lives_and_goes(lab, namespace, actor_api, make_pool):
+    workers = make_pool(4, labels={"team": namespace})
+    actor_api.start_actor(namespace, "agents", on=workers[0])
+    workers[1].state = "DRAINING"
+    assert usage_by_pool(task(lab))[namespace, "agents"] == PoolUsage(busy=1, idle=2, unavailable=1, actors=1)
+
+    ref = ActorRef("mine", "one")
+    with access.actor_api(task(lab)) as api:
+        assert api.can_drain() is (actor_api.scheduler.generation == "v1")
+        (busy,) = (worker for worker in api.workers() if worker.load)
+        assert (busy.pod, api.actors_on(busy)) == (workers[0].pod, [(namespace, "agents-1")])
+        api.create_atespace("mine")
+        api.create(ref, TEMPLATE, {"team": namespace})
+        assert api.resume(ref, 30).pool == (namespace, "agents")
+        assert api.suspend(ref, 30) == (ref, "SUSPENDED", None, "", ())
+        api.resume(ref, 30)
+        api.discard(ref, 30)
+
+        api.create(ref, ActorRef("agents", "broken"), {"team": namespace})
+        with pytest.raises(RpcError, match="INTERNAL: the sandbox did not start"):
+            api.resume(ref, 30)
+        assert [actor.state for actor in api.actors("mine")] == ["RESUMING"]
+        api.discard(ref, 30)
+        api.delete_atespace("mine")
+    assert actor_api.scheduler.atespaces == set()
+    assert sum(len(worker.actors) for worker in workers) == 1
+
+
+@only("v1")
+def test_with_all_of_substrate_api_the_cluster_is_not_asked(lab, actor_api, tmp_path):
+    given = {"address": actor_api.address, "ca_cert": str(lab.ca_file), "token": token(lab) + "\n"}
+    usage_by_pool(task(lab, kubeconfig=str(tmp_path / "none"), substrate_api=given))
+    assert "ListWorkers" in actor_api.calls
+
+
+@only("v1")
+def test_what_is_wrong_with_substrate_api_is_named(lab, actor_api, tmp_path):
+    wrong_token = token(lab, "elsewhere")
+    (tmp_path / "empty").touch()
+    for given, reason, words in [
+        ({"token": wrong_token}, "Unauthorized", "is for another audience"),
+        ({"token": f"{wrong_token} x"}, "Invalid", "holds spaces"),
+        ({"address": f"https://{actor_api.address}"}, "Invalid", "host:port"),
+        ({"ca_cert": str(tmp_path / "empty")}, "Invalid", "holds no PEM certificate"),
+        ({"ca_cert": str(Authority(tmp_path).cert)}, "Unreachable", "CERTIFICATE_VERIFY_FAILED"),
+        ({"server_name": "other.example.com"}, "Unreachable", "Hostname Verification"),
+    ]:
+        result = refusal(task(lab, substrate_api=given))
+        assert (result["failure"]["reason"], words in result["msg"]) == (reason, True), result["msg"]
+        assert wrong_token not in str(result)
+    assert actor_api.calls == []
+
+
+@only("baseline")
+def test_the_port_forward_has_the_connections_identity_and_proxy(lab, actor_api):
+    looking = [rule("core", "services pods"), rule("core", "serviceaccounts/token", "create")]
+    user = lab.create_user(looking, "ate-system", [rule("certificates.k8s.io", "clustertrustbundles")])
+    result = refusal(task(lab, impersonate_user=user.name))
+    assert result["failure"]["reason"] == "Forbidden"
+    assert "pods/portforward" in result["msg"]
+
+    with Tunnel(lab) as tunnel:
+        certificate = {"client_cert": str(lab.client_cert), "client_key": str(lab.client_key)}
+        usage_by_pool(task(lab, proxy=tunnel.url, **certificate))
+        assert len(tunnel.connects) >= 2
+
+
+def test_without_the_api_the_message_says_what_is_missing(lab):
+    result = refusal(task(lab))
+    assert result["failure"]["reason"] == "NotInstalled"
+    assert "no Service ate-system/api" in result["msg"]
+
+
+def test_without_grpcio_the_message_says_what_to_install(lab, monkeypatch):
+    monkeypatch.setitem(sys.modules, "grpc", None)
+    assert refusal(task(lab))["msg"].endswith("-m pip install grpcio")

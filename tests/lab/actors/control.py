@@ -1,0 +1,133 @@
+"""The methods of the service Control, on requests and replies as mappings."""
+
+from .scheduler import LabActor, Refusal
+
+#: Far below upstream's, so that every client of the lab must follow the token.
+PAGE_SIZE = 3
+#: A template of this name does not exist.
+MISSING = "missing"
+
+
+class Control:
+    def __init__(self, scheduler):
+        self._scheduler = scheduler
+        self._v1 = scheduler.generation == "v1"
+
+    def ListWorkers(self, request):
+        return _page(request, "workers", self._scheduler.workers, self._worker)
+
+    def ListWorkerActorAssignments(self, request):
+        actors = {f"{actor.atespace}/{actor.name}": actor for actor in self._find_worker(request).actors}
+        return _page(request, "actor_assignments", actors, lambda actor: {"actor": _ref(actor)})
+
+    def DrainWorker(self, request):
+        if not self._v1:
+            raise Refusal("UNIMPLEMENTED", "DrainWorker is not implemented")
+        worker = self._find_worker(request)
+        worker.state = "DRAINING"
+        return {"worker": self._worker(worker)}
+
+    def CreateAtespace(self, request):
+        name = request["atespace"]["metadata"]["name"]
+        if name in self._scheduler.atespaces:
+            raise Refusal("ALREADY_EXISTS", f"atespace {name} exists")
+        self._scheduler.atespaces.add(name)
+        return request["atespace"]
+
+    def DeleteAtespace(self, request):
+        name = request["atespace"]["name"]
+        if name not in self._scheduler.atespaces:
+            raise Refusal("NOT_FOUND", f"there is no atespace {name}")
+        if any(atespace == name for atespace, _ in self._scheduler.actors):
+            raise Refusal("FAILED_PRECONDITION", f"atespace {name} has actors")
+        self._scheduler.atespaces.remove(name)
+        return {"metadata": {"name": name}}
+
+    def ListActors(self, request):
+        wanted = request.get("atespace")
+        actors = {"/".join(key): actor for key, actor in self._scheduler.actors.items() if wanted in (None, key[0])}
+        return _page(request, "actors", actors, self._actor)
+
+    def CreateActor(self, request):
+        given = request["actor"]
+        atespace, name = given["metadata"]["atespace"], given["metadata"]["name"]
+        template = given["actor_template"]["name"] if self._v1 else given["actor_template_name"]
+        if template == MISSING:
+            raise Refusal("FAILED_PRECONDITION", f"there is no ActorTemplate {template}")
+        if atespace not in self._scheduler.atespaces:
+            raise Refusal("FAILED_PRECONDITION", f"there is no atespace {atespace}")
+        return self._actor(self._scheduler.add(LabActor(atespace, name, template, _selector(given))))
+
+    def GetActor(self, request):
+        return self._actor(self._find_actor(request["actor"]))
+
+    def UpdateActor(self, request):
+        actor = self._find_actor(request["actor"]["metadata"])
+        actor.selector = _selector(request["actor"])
+        return self._actor(actor)
+
+    def ResumeActor(self, request):
+        actor = self._find_actor(request["actor"])
+        self._scheduler.resume(actor)
+        return {"actor": self._actor(actor)}
+
+    def SuspendActor(self, request):
+        actor = self._find_actor(request["actor"])
+        durable = not self._v1 or request.get("options") == {"mode": "DURABILITY_MODE_SYNCHRONOUS"}
+        self._scheduler.suspend(actor, durable)
+        return {"actor": self._actor(actor)}
+
+    def DeleteActor(self, request):
+        actor = self._find_actor(request["actor"])
+        self._scheduler.delete(actor)
+        return self._actor(actor)
+
+    def _find_worker(self, request):
+        name = request["worker"]["name"]
+        if worker := self._scheduler.workers.get(name.removeprefix("worker-")):
+            return worker
+        raise Refusal("NOT_FOUND", f"there is no worker {name}")
+
+    def _find_actor(self, ref):
+        if actor := self._scheduler.actors.get((ref["atespace"], ref["name"])):
+            return actor
+        raise Refusal("NOT_FOUND", f"there is no actor {ref['name']}")
+
+    def _worker(self, worker):
+        status = {"state": f"WORKER_STATE_{worker.state}"}
+        if worker.actors and self._v1:
+            status["allocated"] = {"actors": len(worker.actors)}
+        elif worker.actors:
+            status["assignment"] = {"actor": _ref(worker.actors[0])}
+        names = {"metadata": {"name": f"worker-{worker.uid}"}, "worker_pod_uid": worker.uid, "node_name": worker.node}
+        return {**names, **_placement(worker), "labels": worker.labels, "status": status}
+
+    def _actor(self, actor):
+        status = {"state": f"ACTOR_STATE_{actor.state}"}
+        if actor.worker:
+            status["worker_assignment"] = _placement(actor.worker)
+        if actor.only_on and self._v1:
+            storage = {"state": "SNAPSHOT_STORAGE_STATE_PENDING"}
+            status["snapshots"] = [{"generation": 1, "locality": actor.only_on, "durable_snapshot": storage}]
+        elif actor.only_on:
+            status["local_snapshot_info"] = {"node_vms_with_local_snapshots": [actor.only_on]}
+        return {"metadata": {**_ref(actor), "uid": str(id(actor)), "version": 1}, "status": status}
+
+
+def _ref(actor):
+    return {"atespace": actor.atespace, "name": actor.name}
+
+
+def _selector(actor):
+    return actor.get("worker_selector", {}).get("match_labels", {})
+
+
+def _placement(worker):
+    return {"worker_namespace": worker.namespace, "worker_pool": worker.pool, "worker_pod": worker.pod}
+
+
+def _page(request, key, items, show):
+    after = request.get("options", request).get("page_token", "")
+    names = sorted(name for name in items if name > after)
+    token = names[PAGE_SIZE - 1] if len(names) >= PAGE_SIZE else ""
+    return {key: [show(items[name]) for name in names[:PAGE_SIZE]], "next_page_token": token}

@@ -1,0 +1,126 @@
+"""Actors on workers, by Substrate's rules. No sandbox runs."""
+
+import random
+import threading
+from dataclasses import dataclass, field
+
+from ..standins.loop import is_deleted, is_pod_ready
+from ..standins.workers import POOL_LABEL
+
+#: How many actors a worker hosts.
+ROOM = {"baseline": 1, "v1": 2}
+#: Actors of a template with this name never finish starting.
+BROKEN = "broken"
+
+
+class Refusal(Exception):
+    """`code` is a gRPC status by name."""
+
+    def __init__(self, code, message):
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(eq=False)
+class LabWorker:
+    uid: str
+    namespace: str
+    pool: str
+    pod: str
+    node: str
+    labels: dict = field(default_factory=dict)
+    state: str = "ACTIVE"
+    actors: list = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class LabActor:
+    atespace: str
+    name: str
+    template: str = "lab"
+    selector: dict = field(default_factory=dict)
+    pool: tuple = None  # Only the lab's own actors can name a namespace and a pool.
+    state: str = "SUSPENDED"
+    worker: LabWorker = None
+    only_on: str = None  # The node with the only copy of its snapshot.
+
+
+class Scheduler:
+    """Hold `lock` around every use."""
+
+    def __init__(self, generation):
+        self.generation = generation
+        self.lock = threading.RLock()
+        self.workers, self.actors, self.atespaces = {}, {}, set()
+        self._random = random.Random(0)
+
+    def pod_changed(self, pod, pool, gone):
+        """As upstream, a worker learns its pool's labels only when its pod changes."""
+        metadata = pod["metadata"]
+        worker = self.workers.get(metadata["uid"])
+        if gone:
+            self.remove_worker(metadata["uid"])
+        elif is_deleted(pod):
+            if worker:
+                worker.state = "DRAINING"
+        elif pool and pod["status"].get("podIP"):
+            names = metadata["namespace"], metadata["labels"][POOL_LABEL], metadata["name"], pod["spec"]["nodeName"]
+            worker = self.workers.setdefault(metadata["uid"], LabWorker(metadata["uid"], *names))
+            worker.labels = pool["metadata"].get("labels", {})
+            if self.generation == "v1" and worker.state != "DRAINING":
+                worker.state = "ACTIVE" if is_pod_ready(pod) else "UNAVAILABLE"
+
+    def remove_worker(self, uid):
+        if worker := self.workers.pop(uid, None):
+            for actor in list(worker.actors):
+                self.release(actor, "CRASHED")
+
+    def add(self, actor):
+        if (actor.atespace, actor.name) in self.actors:
+            raise Refusal("ALREADY_EXISTS", f"actor {actor.name} exists")
+        self.actors[actor.atespace, actor.name] = actor
+        return actor
+
+    def resume(self, actor):
+        if actor.state == "CRASHED":
+            raise Refusal("FAILED_PRECONDITION", "the actor has crashed")
+        if actor.state == "RESUMING" and not self._fits(actor, actor.worker):
+            self.release(actor, "CRASHED")
+            raise Refusal("ABORTED", "the actor has crashed")
+        if not actor.worker:
+            room = ROOM[self.generation]
+            free = [each for each in self.workers.values() if len(each.actors) < room and self._fits(actor, each)]
+            if not free:
+                raise Refusal("RESOURCE_EXHAUSTED", "no worker is free")
+            self.place(actor, self._random.choice(free))
+        if actor.template == BROKEN:
+            actor.state = "RESUMING"
+            raise Refusal("INTERNAL", "the sandbox did not start")
+
+    def place(self, actor, worker):
+        actor.worker, actor.state, actor.only_on = worker, "RUNNING", None
+        worker.actors.append(actor)
+
+    def suspend(self, actor, durable=True):
+        """One that is not `durable` is the baseline's pause, and the default suspend of 1.0."""
+        if actor.state in ("RESUMING", "CRASHED"):
+            raise Refusal("FAILED_PRECONDITION", f"the actor is {actor.state}")
+        if actor.state != "SUSPENDED":
+            actor.only_on = None if durable else actor.worker.node
+            self.release(actor, "SUSPENDED" if durable or self.generation == "v1" else "PAUSED")
+
+    def delete(self, actor):
+        if self.generation == "baseline" and actor.state not in ("SUSPENDED", "CRASHED"):
+            raise Refusal("FAILED_PRECONDITION", f"the actor is {actor.state}")
+        self.release(actor, "SUSPENDED")
+        del self.actors[actor.atespace, actor.name]
+
+    def release(self, actor, state):
+        if actor.worker:
+            actor.worker.actors.remove(actor)
+        actor.worker, actor.state = None, state
+
+    @staticmethod
+    def _fits(actor, worker):
+        in_pool = actor.pool in (None, (worker.namespace, worker.pool))
+        return worker.state == "ACTIVE" and in_pool and actor.selector.items() <= worker.labels.items()
