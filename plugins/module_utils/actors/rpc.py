@@ -60,7 +60,7 @@ class ReflectedService:
 
     def has(self, method: str, *path: str, reply: bool = False) -> bool:
         """Whether the method exists, and its request or reply has the field at `path`."""
-        found = self._pool.FindServiceByName(self._name).methods_by_name.get(method)
+        found: Any = self._pool.FindServiceByName(self._name).methods_by_name.get(method)
         message = found and (found.output_type if reply else found.input_type)
         for name in path:
             found = message and message.fields_by_name.get(name)
@@ -80,7 +80,7 @@ class ReflectedService:
         return json_format.MessageToDict(reply, preserving_proto_field_name=True)
 
     def _reflect(self, **question: Any) -> Any:
-        ask = reflection_pb2_grpc.ServerReflectionStub(self._channel).ServerReflectionInfo
+        ask: Any = reflection_pb2_grpc.ServerReflectionStub(self._channel).ServerReflectionInfo
         request = reflection_pb2.ServerReflectionRequest(**question)
         return self._authorized("reflection", lambda metadata: next(ask(iter([request]), CALL_TIMEOUT, metadata)))
 
