@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import queue
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Callable, NamedTuple, TypeVar
@@ -81,6 +82,8 @@ class LiveWorld(World):
 
     def __init__(self, client: Client, *, follow: bool = False, whole: bool = False) -> None:
         """`follow` plans for `advance`. `whole` keeps objects untrimmed, with their managedFields."""
+        #: When the server last said anything, on the monotonic clock.
+        self.heard = time.monotonic()
         self._client = client
         self._discovery = Discovery(client)
         self._follow = follow
@@ -100,6 +103,10 @@ class LiveWorld(World):
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.stop_following()
+
+    def stop_following(self) -> None:
+        self._follow = False
         for feed in self._by_feed:
             feed.stop()
 
@@ -153,6 +160,8 @@ class LiveWorld(World):
             for news in (first, *(self._news.get() for _ in range(self._news.qsize()))):
                 if news.fatal and news.trouble:
                     raise news.trouble
+                if not news.trouble:
+                    self.heard = time.monotonic()
                 if table := self._by_feed.get(news.feed):
                     self._touched |= table.take(news)
         touched, self._touched = self._touched, set()
@@ -202,7 +211,7 @@ class LiveWorld(World):
         return [table for cover, table in tables.items() if cover not in old]
 
     def _new_table(self, cover: Query) -> _Table:
-        trim = None if self._whole else cover.api.trim or _without_managed_fields
+        trim = None if self._whole or cover.whole else cover.api.trim or _without_managed_fields
         return _Table(Feed(self._client, scope_of(cover), trim), cover)
 
 

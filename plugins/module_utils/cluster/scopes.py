@@ -26,6 +26,7 @@ def shape_of(query: Query) -> Query:
         tuple((key, ANY) for key, _ in query.labels),
         tuple((key, ANY) for key, _ in query.fields),
         query.selector,
+        query.whole,
     )
 
 

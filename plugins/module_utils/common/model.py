@@ -93,6 +93,16 @@ class Finding:
         return {key: getattr(self, key) for key in keys}
 
 
+class LogSource(NamedTuple):
+    """One container's log."""
+
+    namespace: str
+    pod: str
+    container: str
+    #: The log of its run before the present one.
+    previous: bool = False
+
+
 @dataclass(frozen=True)
 class Cause:
     """Why an object is not ready."""
@@ -106,6 +116,14 @@ class Cause:
     permanent: bool = False
     #: Seconds for which it is normal, as while a controller gets to a new object. A wait acts on it only afterwards.
     patience: float = 0
+    #: The log that says more. Its last lines are read only once a wait has failed.
+    log: LogSource | None = None
+    #: For a message with details that differ among objects that fail alike: what is the same for all of them.
+    gist: str = ""
+
+    @property
+    def likeness(self) -> tuple[str, str]:
+        return self.reason, self.gist or self.message
 
     def __str__(self) -> str:
         more = f" and {self.count - 1} more" if self.count > 1 else ""
@@ -120,7 +138,7 @@ def grouped(causes: Iterable[Cause]) -> tuple[Cause, ...]:
     firsts: dict[tuple[str, str], Cause] = {}
     counts: dict[tuple[str, str], int] = {}
     for cause in causes:
-        key = (cause.reason, cause.message)
+        key = cause.likeness
         firsts.setdefault(key, cause)
         counts[key] = counts.get(key, 0) + cause.count
     folded = (replace(cause, count=counts[key]) for key, cause in firsts.items())
@@ -138,6 +156,10 @@ class Readiness:
     causes: tuple[Cause, ...] = ()
     #: Seconds for which a wait must see "ready" without a break before it believes it.
     hold: float = 0
+    #: Seconds after which the verdict may differ although no object has changed.
+    expires: float = math.inf
+    #: Replicas of an earlier spec that are still up, as pairs of an image and a count. `ready` leaves them out.
+    outdated: tuple[tuple[str, int], ...] = ()
 
     @classmethod
     def proven(cls, message: str, ready: int = 0, desired: int = 0, hold: float = 0) -> Readiness:
@@ -157,6 +179,7 @@ class Readiness:
             "desired": self.desired,
             "message": self.message,
             "causes": [cause.as_result() for cause in self.causes],
+            **({"outdated": [{"image": image, "ready": n} for image, n in self.outdated]} if self.outdated else {}),
         }
 
 
@@ -166,6 +189,8 @@ class Goal:
 
     min_ready: int | str | None = None  #: A count, or a percentage such as "80%".
     options: Params = field(default_factory=dict)  #: The kind's own Kind.goal_options, such as wait_for.
+    proof: str = "workers"  #: Or "serving": nothing that can be read may stop the object from doing its job.
+    settle: float = 0  #: Seconds that a replica with no readiness probe must have been up.
 
     def needed(self, desired: int) -> int:
         """How many of `desired` replicas must be ready. A percentage rounds up; a count is taken as it is."""

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .model import Api, Manifest, Ref
+from .model import Api, LogSource, Manifest, Ref
 from .schema import Served
 from .values import dig
 
@@ -31,6 +31,7 @@ class Query(NamedTuple):
     labels: Terms = ()
     fields: Terms = ()
     selector: str = ""  #: Any label selector, for the server to evaluate.
+    whole: bool = False  #: Objects as they are stored, with their managedFields.
 
     def of(self, obj: Manifest) -> Query:
         """The query with the same keys that finds `obj`."""
@@ -41,6 +42,7 @@ class Query(NamedTuple):
             tuple((key, dig(metadata, "labels", key)) for key, _ in self.labels),
             tuple((key, dig(obj, *key.split("."), default="")) for key, _ in self.fields),
             self.selector,
+            self.whole,
         )
 
 
@@ -59,6 +61,10 @@ class World(ABC):
 
     def now(self) -> float:
         return time.time()
+
+    def log(self, source: LogSource, lines: int) -> str:
+        """The last lines of a log. Empty if it cannot be read, for whatever reason."""
+        return ""
 
     def get(self, api: Api, namespace: str | None, name: str) -> Manifest | None:
         found = self.list(api, namespace, fields={"metadata.name": name})

@@ -63,6 +63,14 @@ class Summary(NamedTuple):
     parts: Sequence[tuple[Manifest, Ref]] = ()
 
 
+class ControllerPods(NamedTuple):
+    """How to find the controller of a kind, in whichever namespace it runs."""
+
+    title: str  #: Such as "Agent Substrate's controller".
+    labels: dict[str, str]  #: Those of its pods.
+    container: str = ""  #: The one whose log has its errors. By default the first.
+
+
 class Kind:
     """A kind with no rules of its own. Subclasses override what they know."""
 
@@ -144,6 +152,18 @@ class Kind:
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         """The verdict on a stored object that is not being deleted. Unreadable may escape: it means "not proven"."""
         return Readiness(UNKNOWN, f"it exists; the readiness of a {self.api.kind} is not judged")
+
+    def check_goal(self, goal: Goal) -> str | None:
+        """Why a goal makes no sense although the kind has each of its options, as a sentence."""
+        return None
+
+    def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        """The stored objects that were made for `obj`, down to pods. Their Events and conditions explain a stall."""
+        return ()
+
+    def controller(self, obj: Manifest) -> ControllerPods | None:
+        """Who reconciles `obj`. If nothing has touched `obj` yet, `judge` should give the cause NoController."""
+        return None
 
     def summary(self, obj: Manifest, world: World) -> Summary:
         return Summary()

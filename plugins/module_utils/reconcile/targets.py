@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Callable
 
 from ..common.errors import Failure
 from ..common.model import PENDING, Api, Cause, Goal, Manifest, Params, Readiness, Ref
@@ -17,10 +18,11 @@ from .wait import Member
 
 #: Seconds that a deletion takes at most when all is well, and that an object may take to appear.
 PATIENCE = 10
+DEFAULT_SETTLE = {"workers": 0, "serving": 5}
 
 
 @dataclass
-class Target:
+class WaitTarget:
     kind: Kind
     api: Api
     namespace: str | None
@@ -34,16 +36,21 @@ class Target:
     secrets: Redactor | None = None
     #: For a single look: the object, if the task has only just read or written it.
     known: Manifest | None = None
+    #: Gets the whole stored object, and returns a permanent cause if it no longer holds what the task wrote.
+    expected: Callable[[Manifest], Cause | None] | None = None
     _seen: dict[Ref, None] = field(default_factory=dict)
+
+    @property
+    def word(self) -> str:
+        return "gone" if self.state == "absent" else self.state
 
     def find(self, world: World) -> Sequence[Member]:
         if self.known:
             return [(Ref.of(self.known), self.known)]
         namespace = self.namespace if self.api.namespaced else None
         fields = (("metadata.name", self.name),) if self.name else ()
-        found: dict[Ref, Manifest | None] = {
-            Ref.of(obj): obj for obj in world.select(Query(self.api, namespace, (), fields, self.selector))
-        }
+        query = Query(self.api, namespace, (), fields, self.selector, whole=self.expected is not None)
+        found: dict[Ref, Manifest | None] = {Ref.of(obj): obj for obj in world.select(query)}
         if self.state == "absent":  # An object's workloads may outlast it.
             found = {**self._seen, **found}
             self._seen = dict.fromkeys(found)
@@ -59,11 +66,20 @@ class Target:
                 return self._missing(ref)
             if is_terminating(obj):
                 return Readiness.not_ready("it is being deleted", causes=[terminating(obj, permanent=bool(self.uid))])
+            if self.expected and (overwritten := self.expected(obj)):
+                return Readiness.not_ready("it no longer holds what this task wrote", causes=[overwritten])
             return Readiness.proven("it exists") if self.state == "present" else self.kind.judge(obj, world, self.goal)
         except Unreadable as error:
             hint = f"ask for the rights to list and watch {error.api.resource}"
             cause = Cause("Forbidden", str(ref), f"this user has {error}", hint, permanent=True)
             return Readiness(PENDING, f"it cannot be proven without reading its {error.api.kind}s", causes=(cause,))
+
+    def explain(self, ref: Ref, obj: Manifest | None, readiness: Readiness, world: World, final: bool) -> Readiness:
+        return readiness
+
+    def diagnose(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
+        """The verdict with all evidence, for a single look that a person will read."""
+        return self.explain(ref, obj, self.judge(ref, obj, world), world, final=True)
 
     def _is_ours(self, obj: Manifest) -> bool:
         return self.uid in (None, obj["metadata"]["uid"])
@@ -87,6 +103,9 @@ class Target:
         return Readiness.not_ready("it is being deleted", causes=[*causes, terminating(obj)])
 
 
+Target = WaitTarget
+
+
 def terminating(obj: Manifest, permanent: bool = False) -> Cause:
     finalizers = obj["metadata"].get("finalizers")
     message = f"its deletion waits for the finalizer {listed(finalizers)}" if finalizers else "it is shutting down"
@@ -95,7 +114,7 @@ def terminating(obj: Manifest, permanent: bool = False) -> Cause:
     return Cause("Terminating", str(Ref.of(obj)), message, hint, permanent=permanent, patience=patience)
 
 
-def share_minimums(targets: Sequence[Target]) -> None:
+def share_minimums(targets: Sequence[WaitTarget]) -> None:
     """The min_ready of a Runtime would mean nothing if its Dataset, in the same wait, still asked for all workers."""
     related = [((item.kind.family, item.namespace, item.name), item) for item in targets if item.kind.family]
     minimums = {key: target.goal.min_ready for key, target in related if target.goal.min_ready is not None}
@@ -104,9 +123,21 @@ def share_minimums(targets: Sequence[Target]) -> None:
             target.goal = replace(target.goal, min_ready=minimums.get(key))
 
 
-def goal_of(kind: Kind, params: Params) -> Goal:
+def goal_of(kind: Kind, params: Params, task_params: Params | None = None) -> Goal:
+    """`params` are one object's options. `proof` and `settle` come from `task_params`, by default from `params`."""
     minimum = as_integer(params.get("min_ready"))
     is_count = type(minimum) is int and minimum >= 0
     if not (minimum is None or is_count or re.fullmatch(r"(100|\d{1,2})%", str(minimum))):
         raise Failure("Invalid", f'min_ready must be a count such as 2 or a percentage such as "80%", not {minimum}.')
-    return Goal(minimum, {name: params[name] for name in kind.goal_options if params.get(name) is not None})
+    options = {name: params[name] for name in kind.goal_options if params.get(name) is not None}
+    goal = Goal(minimum, options, *_proof(task_params or params))
+    if problem := kind.check_goal(goal):
+        raise Failure("Invalid", problem)
+    return goal
+
+
+def _proof(params: Params) -> tuple[str, float]:
+    proof, settle = params.get("proof") or "workers", params.get("settle")
+    if settle is not None and settle < 0:
+        raise Failure("Invalid", f"settle must be 0 or more seconds, not {settle}.")
+    return proof, DEFAULT_SETTLE[proof] if settle is None else settle

@@ -1,10 +1,12 @@
-"""The one wait: list, watch, and judge again what changed, under one deadline. It knows no kind."""
+"""The one wait loop: list, watch, and judge again what changed, under one deadline. It knows no kind."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Callable, NamedTuple, Protocol
 
 from ..cluster.client import Client
@@ -17,41 +19,69 @@ from ..common.world import Query, World
 LONGEST_REST = 0.1
 #: Below that, a rest lasts this many times its round, so that a busy cluster does not keep a core judging.
 REST_FACTOR = 20
+#: Seconds without progress after which a wait starts to read further evidence, which costs requests.
+EXPLAIN_AFTER = 10
+#: Seconds past the deadline in which a wait takes its last look and gathers causes.
+OVERTIME = 0.8
+#: Seconds that gathering causes may take when a wait ends before its deadline.
+EXPLAIN_SECONDS = 5
 
 Member = tuple[Ref, "Manifest | None"]
 
 
-class Target(Protocol):
+class Waitable(Protocol):
+    @property
+    def word(self) -> str:
+        """What it should become, as in "it is not ready"."""
+
     def find(self, world: World) -> Sequence[Member]:
         """The objects to judge: at least one, with None for one that is not there."""
 
     def judge(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness: ...
 
+    def explain(self, ref: Ref, obj: Manifest | None, readiness: Readiness, world: World, final: bool) -> Readiness:
+        """`readiness` with further evidence. Only a `final` explanation reads logs."""
+
 
 @dataclass
 class Row:
-    """One object of a wait, and since when it has been as it is."""
+    """One object of a wait, and since when it has been as it is. Times are on the monotonic clock."""
 
+    target: Waitable
     ref: Ref
     obj: Manifest | None = None
     readiness: Readiness = field(default_factory=lambda: Readiness.not_ready("it has not been looked at"))
     reads: set[Query] | None = None
     ready_since: float = 0
     causes_since: dict[str, float] = field(default_factory=dict)
+    #: When it is judged again even without news.
+    due: float = math.inf
+    #: When it counts as stuck, unless it makes progress before.
+    stuck_at: float = math.inf
 
-    def update(self, answer: Answer, now: float) -> None:
-        if self.readiness.state != READY:
+    def judge(self, world: World, now: float) -> Readiness:
+        readiness = self.target.judge(self.ref, self.obj, world)
+        if now >= self.stuck_at and readiness.message == self.readiness.message:
+            return self.target.explain(self.ref, self.obj, readiness, world, final=False)
+        return readiness
+
+    def update(self, answer: Answer, started: float, now: float) -> None:
+        before, (self.readiness, self.reads) = self.readiness, answer
+        if before.state != READY:
             self.ready_since = now
-        self.readiness, self.reads = answer
+        if before.message != self.readiness.message:
+            self.stuck_at = math.inf if self.passes else now + EXPLAIN_AFTER
+        self.due = min(now + self.readiness.expires, self.stuck_at if self.stuck_at > started else math.inf)
         self.causes_since = {cause.reason: self.causes_since.get(cause.reason, now) for cause in self.readiness.causes}
 
     @property
     def passes(self) -> bool:
         return self.readiness.state in (READY, UNKNOWN)
 
-    def ripe_causes(self, now: float) -> list[Cause]:
+    def lasting_causes(self, now: float) -> list[Cause]:
         """Those that have lasted for longer than is normal."""
-        return [cause for cause in self.readiness.causes if now >= self.causes_since[cause.reason] + cause.patience]
+        since = self.causes_since
+        return [cause for cause in self.readiness.causes if now - since.get(cause.reason, now) >= cause.patience]
 
     def timers(self) -> Iterator[float]:
         if self.readiness.hold:
@@ -59,38 +89,55 @@ class Row:
         yield from (self.causes_since[cause.reason] + cause.patience for cause in self.readiness.causes)
 
 
-class Outcome(NamedTuple):
+class WaitOutcome(NamedTuple):
     rows: list[Row]
     #: None if all is proven, else Stalled, Timeout, or the reason of `trouble`.
     reason: str | None = None
     trouble: Failure | None = None
+    #: For a wait that failed during its soak: for how many seconds all had been ready.
+    soaked: float | None = None
+
+
+#: Gets the rows and the time after each round, and returns when it wants to be called again.
+Observer = Callable[[Sequence[Row], float], float]
 
 
 class _Board:
     """The rows of all targets. Only those whose evidence changed are judged again."""
 
-    def __init__(self, world: LiveWorld, targets: Sequence[Target]) -> None:
+    def __init__(self, world: LiveWorld, targets: Sequence[Waitable]) -> None:
         self.rows: list[Row] = []
-        self._world = world
+        self.world = world
         self._targets = targets
         self._found: dict[int, set[Query]] = {}
         self._members: list[dict[Ref, Row]] = [{} for _ in targets]
 
-    def update(self, touched: set[Query]) -> None:
+    def update(self, touched: set[Query], started: float) -> None:
+        """Rows that were due at the time `started` are judged too."""
         stale = [place for place in range(len(self._targets)) if _is_stale(self._found.get(place), touched)]
-        for place, answer in zip(stale, self._world.trace(lambda at: self._targets[at].find(self._world), stale)):
+        for place, answer in zip(stale, self.world.trace(lambda at: self._targets[at].find(self.world), stale)):
             self._found[place] = answer.reads
             self._members[place] = {ref: self._row(place, ref, obj) for ref, obj in answer.value}
-        pairs = [(target, row) for target, rows in zip(self._targets, self._members) for row in rows.values()]
-        self.rows = [row for _, row in pairs]
-        due = [(target, row) for target, row in pairs if _is_stale(row.reads, touched)]
-        answers = self._world.trace(lambda pair: pair[0].judge(pair[1].ref, pair[1].obj, self._world), due)
+        self.rows = [row for rows in self._members for row in rows.values()]
+        due = [row for row in self.rows if row.due <= started or _is_stale(row.reads, touched)]
+        answers = self.world.trace(lambda row: row.judge(self.world, started), due)
         now = time.monotonic()
-        for (_, row), answer in zip(due, answers):
-            row.update(answer, now)
+        for row, answer in zip(due, answers):
+            row.update(answer, started, now)
+
+    def explain(self) -> None:
+        """Give each row that is behind its final causes. What cannot be read in time is left out."""
+
+        def explained(row: Row) -> Readiness:
+            return row.target.explain(row.ref, row.obj, row.readiness, self.world, final=True)
+
+        behind = [row for row in self.rows if not row.passes]
+        with suppress(Failure):
+            for row, readiness in zip(behind, self.world.ask(explained, behind)):
+                row.readiness = readiness
 
     def _row(self, place: int, ref: Ref, obj: Manifest | None) -> Row:
-        row = self._members[place].get(ref) or Row(ref)
+        row = self._members[place].get(ref) or Row(self._targets[place], ref)
         if row.obj is not obj:
             row.obj, row.reads = obj, None
         return row
@@ -100,57 +147,99 @@ def _is_stale(reads: set[Query] | None, touched: set[Query]) -> bool:
     return reads is None or not reads.isdisjoint(touched)
 
 
-def look(client: Client, targets: Sequence[Target]) -> list[Row]:
+def look(client: Client, targets: Sequence[Waitable]) -> list[Row]:
     """Judge once."""
     with LiveWorld(client) as world:
         board = _Board(world, targets)
-        board.update(set())
+        board.update(set(), time.monotonic())
         return board.rows
 
 
 def wait(
-    client: Client,
-    targets: Sequence[Target],
-    timeout: float,
-    fail_fast: bool,
-    report: Callable[[Sequence[Row], float], float],
-) -> Outcome:
-    """`report` gets the rows and the time after each round, and returns when it wants to be called again."""
+    client: Client, targets: Sequence[Waitable], timeout: float, soak: float, fail_fast: bool, observer: Observer
+) -> WaitOutcome:
+    """Until all targets pass, and then for `soak` seconds more. A timeout of 0 is one look, with no time limit."""
     deadline = time.monotonic() + timeout
-    with client.until(deadline), LiveWorld(client, follow=timeout > 0) as world:
+    limit = deadline + OVERTIME if timeout else 0
+
+    def arrival(now: float) -> WaitOutcome | None:
+        return _arrival(board.rows, now, deadline, fail_fast, holds=timeout > 0)
+
+    def steadiness(now: float) -> WaitOutcome | None:
+        if all(row.passes for row in board.rows):
+            return WaitOutcome(board.rows) if now >= ready_at + soak else None
+        return WaitOutcome(board.rows, "Stalled", soaked=now - ready_at)
+
+    with LiveWorld(client, follow=timeout > 0 or soak > 0) as world:
         board = _Board(world, targets)
-        touched: set[Query] = set()
-        try:
-            while True:
-                started = time.monotonic()
-                board.update(touched)
+        with client.until(limit):
+            outcome = _follow(board, arrival, deadline, deadline, observer)
+        if soak and outcome.reason is None:
+            ready_at = time.monotonic()
+            limit = max(deadline, ready_at) + soak + OVERTIME
+            with client.until(limit):
+                outcome = _follow(board, steadiness, ready_at + soak, limit - OVERTIME, observer)
+        if outcome.trouble:
+            _forget_unseen(outcome.rows, world.heard)
+        elif outcome.reason and (not limit or time.monotonic() < limit):
+            world.stop_following()
+            with client.until(min(limit, time.monotonic() + EXPLAIN_SECONDS)):
+                board.explain()
+        return outcome
+
+
+def _follow(
+    board: _Board, decide: Callable[[float], WaitOutcome | None], end: float, deadline: float, observer: Observer
+) -> WaitOutcome:
+    """Judge round after round until `decide` has an outcome, as it must at `end` if the server can be reached."""
+    world = board.world
+
+    def outcome_at(now: float) -> WaitOutcome | None:
+        if trouble := world.trouble:  # What we know may be out of date, so it proves nothing either way.
+            return WaitOutcome(board.rows, trouble.reason, trouble) if now >= deadline else None
+        return decide(now)
+
+    touched: set[Query] = set()
+    try:
+        while True:
+            started = time.monotonic()
+            board.update(touched, started)
+            now = time.monotonic()
+            outcome = outcome_at(now)
+            if outcome and (outcome.reason in (None, "Timeout") or _rests_on_silence(outcome.rows, now)):
+                board.update(world.confirm(), started)  # A watch that has died looks like one with no news.
                 now = time.monotonic()
-                outcome = _outcome(board.rows, world.trouble, now, deadline, fail_fast, holds=timeout > 0)
-                if outcome and outcome.reason in (None, "Timeout"):  # Neither may rest on a watch that has died.
-                    board.update(world.confirm())
-                    now = time.monotonic()
-                    outcome = _outcome(board.rows, world.trouble, now, deadline, fail_fast, holds=timeout > 0)
-                if outcome:
-                    return outcome
-                timers = [timer for row in board.rows for timer in row.timers() if timer > now]
-                wake = min(deadline, report(board.rows, now), *timers)
-                time.sleep(min(LONGEST_REST, REST_FACTOR * (time.monotonic() - started)))
-                touched = world.advance(wake - time.monotonic())
-        except Failure as failure:
-            return Outcome(board.rows, failure.reason, failure)
+                outcome = outcome_at(now)
+            if outcome:
+                return outcome
+            timers = [timer for row in board.rows for timer in row.timers() if timer > now]
+            timers += [row.due for row in board.rows]
+            wake = min(end if end > now else deadline, observer(board.rows, now), *timers)
+            time.sleep(min(LONGEST_REST, REST_FACTOR * (time.monotonic() - started)))
+            touched = world.advance(wake - time.monotonic())
+    except Failure as failure:
+        return WaitOutcome(board.rows, failure.reason, failure)
 
 
-def _outcome(
-    rows: list[Row], trouble: Failure | None, now: float, deadline: float, fail_fast: bool, holds: bool
-) -> Outcome | None:
-    if trouble:  # What we know may be out of date, so it proves nothing either way.
-        return Outcome(rows, trouble.reason, trouble) if now >= deadline else None
+def _arrival(rows: list[Row], now: float, deadline: float, fail_fast: bool, holds: bool) -> WaitOutcome | None:
     waiting = [row for row in rows if not row.passes or (holds and now < row.ready_since + row.readiness.hold)]
     if not waiting:
-        return Outcome(rows)
-    if any(cause.permanent or fail_fast for row in waiting for cause in row.ripe_causes(now)):
-        return Outcome(rows, "Stalled")
+        return WaitOutcome(rows)
+    if any(cause.permanent or fail_fast for row in waiting for cause in row.lasting_causes(now)):
+        return WaitOutcome(rows, "Stalled")
     if now >= deadline:
         hopeless = any(cause.permanent for row in waiting for cause in row.readiness.causes)
-        return Outcome(rows, "Stalled" if hopeless else "Timeout")
+        return WaitOutcome(rows, "Stalled" if hopeless else "Timeout")
     return None
+
+
+def _rests_on_silence(rows: Sequence[Row], now: float) -> bool:
+    """Whether all that speaks against the rows is that something has not changed for a while."""
+    return all(cause.patience for row in rows for cause in row.lasting_causes(now))
+
+
+def _forget_unseen(rows: Sequence[Row], heard: float) -> None:
+    """Keep only the causes that had outlasted a normal delay when the server was last `heard`."""
+    for row in rows:
+        seen = [cause for cause in row.readiness.causes if not cause.patience or cause in row.lasting_causes(heard)]
+        row.readiness = replace(row.readiness, causes=tuple(seen))
