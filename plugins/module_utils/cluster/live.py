@@ -83,7 +83,7 @@ class LiveWorld(World):
     def __init__(self, client: Client, *, follow: bool = False, whole: bool = False) -> None:
         """`follow` plans for `advance`. `whole` keeps objects untrimmed, with their managedFields."""
         #: When the server last said anything, on the monotonic clock.
-        self.heard = time.monotonic()
+        self.heard = 0.0
         self._client = client
         self._discovery = Discovery(client)
         self._follow = follow
@@ -170,9 +170,13 @@ class LiveWorld(World):
     def confirm(self) -> set[Query]:
         """List again whatever has been quiet for a while. Return the queries whose answers may have changed."""
         quiet = [feed for feed in self._by_feed if feed.is_quiet and feed not in self._unwatched]
-        return {
-            query for news in self._client.each(Feed.glance, quiet) for query in self._by_feed[news.feed].take(news)
-        }
+        updates = self._client.each(self._relist, quiet)
+        return {query for update in updates for query in self._by_feed[update.feed].take(update)}
+
+    def _relist(self, feed: Feed) -> News:
+        update = feed.glance()
+        self.heard = time.monotonic()
+        return update
 
     def _find_home(self, query: Query) -> _Table | None:
         shape = shape_of(query)
@@ -189,6 +193,7 @@ class LiveWorld(World):
             self._asked.setdefault(shape_of(query), set()).add(query)
         fresh = [table for shape in {shape_of(query) for query in wanted} for table in self._replan(shape)]
         for table, listed in zip(fresh, self._client.each(_Table.load, fresh)):
+            self.heard = time.monotonic()
             if listed:
                 self._by_feed[table.feed] = table
                 self._unwatched.append(table.feed)

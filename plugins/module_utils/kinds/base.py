@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from ..common.batch import Batch, BatchItem, Reference
@@ -80,8 +80,8 @@ class Kind:
     judged: ClassVar[bool] = False
     #: Whether the server stores edits to `frozen` fields, so that on_immutable=store makes sense.
     stores_frozen: ClassVar[bool] = False
-    #: Options that `judge` finds in Goal.options.
-    goal_options: ClassVar[tuple[str, ...]] = ()
+    #: Options that `judge` finds in Goal.options. The entries of the module `wait` take them too.
+    goal_options: ClassVar[ArgSpec] = {}
     #: Objects of one family with the same name and namespace are judged by the same replicas.
     family: ClassVar[str] = ""
     #: How to get the kind's CRD.
@@ -153,9 +153,9 @@ class Kind:
         """The verdict on a stored object that is not being deleted. Unreadable may escape: it means "not proven"."""
         return Readiness(UNKNOWN, f"it exists; the readiness of a {self.api.kind} is not judged")
 
-    def check_goal(self, goal: Goal) -> str | None:
-        """Why a goal makes no sense although the kind has each of its options, as a sentence."""
-        return None
+    def ignored_options(self, goal: Goal) -> Mapping[str, str]:
+        """The goal options that would have no effect on `goal`, each with a reason such as "needs wait_for: formed"."""
+        return {}
 
     def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
         """The stored objects that were made for `obj`, down to pods. Their Events and conditions explain a stall."""
@@ -170,6 +170,10 @@ class Kind:
 
     def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterable[Cause]:
         """What a deletion still waits for besides the object itself, which is None once gone."""
+        return ()
+
+    def leftovers(self, uid: str, world: World) -> Iterable[Cause]:
+        """As `remains`, for what can be found only by the UID of the object that is gone."""
         return ()
 
 

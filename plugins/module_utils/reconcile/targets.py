@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Callable
 
 from ..common.errors import Failure
 from ..common.model import PENDING, Api, Cause, Goal, Manifest, Params, Readiness, Ref
@@ -14,6 +13,7 @@ from ..common.text import listed
 from ..common.values import as_integer, is_terminating
 from ..common.world import Query, Unreadable, World
 from ..kinds.base import Kind
+from ..kinds.registry import KINDS
 from .wait import Member
 
 #: Seconds that a deletion takes at most when all is well, and that an object may take to appear.
@@ -36,9 +36,8 @@ class WaitTarget:
     secrets: Redactor | None = None
     #: For a single look: the object, if the task has only just read or written it.
     known: Manifest | None = None
-    #: Gets the whole stored object, and returns a permanent cause if it no longer holds what the task wrote.
-    expected: Callable[[Manifest], Cause | None] | None = None
-    _seen: dict[Ref, None] = field(default_factory=dict)
+    #: The UID of each object that a wait for absence has seen.
+    _seen: dict[Ref, str] = field(default_factory=dict)
 
     @property
     def word(self) -> str:
@@ -49,11 +48,11 @@ class WaitTarget:
             return [(Ref.of(self.known), self.known)]
         namespace = self.namespace if self.api.namespaced else None
         fields = (("metadata.name", self.name),) if self.name else ()
-        query = Query(self.api, namespace, (), fields, self.selector, whole=self.expected is not None)
+        query = Query(self.api, namespace, (), fields, self.selector)
         found: dict[Ref, Manifest | None] = {Ref.of(obj): obj for obj in world.select(query)}
         if self.state == "absent":  # An object's workloads may outlast it.
-            found = {**self._seen, **found}
-            self._seen = dict.fromkeys(found)
+            self._seen.update({ref: obj["metadata"]["uid"] for ref, obj in found.items() if obj})
+            found = {**dict.fromkeys(self._seen), **found}
         return [*found.items()] or [(Ref(self.api.kind, namespace, self.name or f"({self.selector or 'any'})"), None)]
 
     def judge(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
@@ -66,8 +65,6 @@ class WaitTarget:
                 return self._missing(ref)
             if is_terminating(obj):
                 return Readiness.not_ready("it is being deleted", causes=[terminating(obj, permanent=bool(self.uid))])
-            if self.expected and (overwritten := self.expected(obj)):
-                return Readiness.not_ready("it no longer holds what this task wrote", causes=[overwritten])
             return Readiness.proven("it exists") if self.state == "present" else self.kind.judge(obj, world, self.goal)
         except Unreadable as error:
             hint = f"ask for the rights to list and watch {error.api.resource}"
@@ -96,6 +93,8 @@ class WaitTarget:
     def _judge_absence(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
         causes = list(self.kind.remains(ref, obj, world)) if self.name or ref in self._seen else []
         if obj is None:
+            if uid := self.uid or self._seen.get(ref):
+                causes += self.kind.leftovers(uid, world)
             gone = Readiness.proven("it is gone")
             return Readiness.not_ready("it is gone, but not all that it ran", causes=causes) if causes else gone
         if not is_terminating(obj):
@@ -123,16 +122,22 @@ def share_minimums(targets: Sequence[WaitTarget]) -> None:
             target.goal = replace(target.goal, min_ready=minimums.get(key))
 
 
-def goal_of(kind: Kind, params: Params, task_params: Params | None = None) -> Goal:
-    """`params` are one object's options. `proof` and `settle` come from `task_params`, by default from `params`."""
+def goal_of(kind: Kind, params: Params, task_params: Params | None = None, own: Collection[str] = ()) -> Goal:
+    """`params` are one object's options. `proof` and `settle` come from `task_params`, by default from `params`.
+
+    `own` names the options that the user gave for this very object, and not for a whole batch. Those are refused if
+    they would have no effect.
+    """
     minimum = as_integer(params.get("min_ready"))
     is_count = type(minimum) is int and minimum >= 0
     if not (minimum is None or is_count or re.fullmatch(r"(100|\d{1,2})%", str(minimum))):
         raise Failure("Invalid", f'min_ready must be a count such as 2 or a percentage such as "80%", not {minimum}.')
     options = {name: params[name] for name in kind.goal_options if params.get(name) is not None}
     goal = Goal(minimum, options, *_proof(task_params or params))
-    if problem := kind.check_goal(goal):
-        raise Failure("Invalid", problem)
+    foreign = {name for other in KINDS for name in other.goal_options if name not in kind.goal_options}
+    ignored = {**dict.fromkeys(sorted(foreign), f"does not apply to a {kind.api.kind}"), **kind.ignored_options(goal)}
+    if problems := [f"{name} {why}." for name, why in ignored.items() if name in own and params.get(name) is not None]:
+        raise Failure("Invalid", " ".join(problems))
     return goal
 
 

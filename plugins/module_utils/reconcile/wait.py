@@ -21,10 +21,10 @@ LONGEST_REST = 0.1
 REST_FACTOR = 20
 #: Seconds without progress after which a wait starts to read further evidence, which costs requests.
 EXPLAIN_AFTER = 10
-#: Seconds past the deadline in which a wait takes its last look and gathers causes.
-OVERTIME = 0.8
-#: Seconds that gathering causes may take when a wait ends before its deadline.
+#: Seconds that gathering the final causes may take, within the deadline.
 EXPLAIN_SECONDS = 5
+#: A server that has answered within this many seconds is slow, and not out of reach.
+RECENTLY = 2
 
 Member = tuple[Ref, "Manifest | None"]
 
@@ -160,7 +160,6 @@ def wait(
 ) -> WaitOutcome:
     """Until all targets pass, and then for `soak` seconds more. A timeout of 0 is one look, with no time limit."""
     deadline = time.monotonic() + timeout
-    limit = deadline + OVERTIME if timeout else 0
 
     def arrival(now: float) -> WaitOutcome | None:
         return _arrival(board.rows, now, deadline, fail_fast, holds=timeout > 0)
@@ -172,20 +171,24 @@ def wait(
 
     with LiveWorld(client, follow=timeout > 0 or soak > 0) as world:
         board = _Board(world, targets)
-        with client.until(limit):
-            outcome = _follow(board, arrival, deadline, deadline, observer)
+        with client.until(deadline):
+            outcome = _explained(client, board, _follow(board, arrival, deadline, deadline, observer))
         if soak and outcome.reason is None:
             ready_at = time.monotonic()
-            limit = max(deadline, ready_at) + soak + OVERTIME
-            with client.until(limit):
-                outcome = _follow(board, steadiness, ready_at + soak, limit - OVERTIME, observer)
-        if outcome.trouble:
-            _forget_unseen(outcome.rows, world.heard)
-        elif outcome.reason and (not limit or time.monotonic() < limit):
-            world.stop_following()
-            with client.until(min(limit, time.monotonic() + EXPLAIN_SECONDS)):
-                board.explain()
+            deadline = max(deadline, ready_at) + soak
+            with client.until(deadline):
+                outcome = _explained(client, board, _follow(board, steadiness, ready_at + soak, deadline, observer))
         return outcome
+
+
+def _explained(client: Client, board: _Board, outcome: WaitOutcome) -> WaitOutcome:
+    if outcome.trouble:
+        _forget_unseen(outcome.rows, board.world.heard)
+    elif outcome.reason:
+        board.world.stop_following()
+        with client.until(time.monotonic() + EXPLAIN_SECONDS):
+            board.explain()
+    return outcome
 
 
 def _follow(
@@ -218,6 +221,9 @@ def _follow(
             time.sleep(min(LONGEST_REST, REST_FACTOR * (time.monotonic() - started)))
             touched = world.advance(wake - time.monotonic())
     except Failure as failure:
+        cut_off = failure.reason == "Unreachable" and deadline <= time.monotonic() < world.heard + RECENTLY
+        if cut_off and any(not row.passes for row in board.rows):
+            return WaitOutcome(board.rows, "Timeout")
         return WaitOutcome(board.rows, failure.reason, failure)
 
 

@@ -112,7 +112,10 @@ class Progress:
 
     def _states_of(self, rows: Sequence[Row], now: float) -> Iterator[tuple[Ref | None, str, Sequence[Cause]]]:
         if len(rows) <= SEPARATE_LINES:
-            yield from ((row.ref, f"{row.ref}: {row.readiness.message}.", row.lasting_causes(now)) for row in rows)
+            # Objects of one name and one verdict, as a cache and its data, get one line.
+            distinct = {(row.ref[1:], row.readiness.message): row for row in reversed(rows)}
+            for row in reversed(distinct.values()):
+                yield row.ref, f"{row.ref}: {row.readiness.message}.", row.lasting_causes(now)
             return
         unjudged = sum(row.readiness.state == UNKNOWN for row in rows)
         state = f"{sum(row.passes for row in rows)} of {counted(len(rows), 'object')} done"
