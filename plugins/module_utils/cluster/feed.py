@@ -37,14 +37,14 @@ class Scope(NamedTuple):
     fields: str
 
 
-class News(NamedTuple):
+class FeedUpdate(NamedTuple):
     """What a feed has learned. With no other field set: that it is current again."""
 
     feed: Feed
     everything: list[Manifest] | None = None
     changed: Manifest | None = None
     deleted: Manifest | None = None
-    trouble: Failure | None = None
+    error: Failure | None = None
     fatal: bool = False
 
 
@@ -67,9 +67,9 @@ class Feed:
         """A dead watch looks like an idle one until its time is up, so what this feed knows may be out of date."""
         return time.monotonic() > self._heard + QUIET_SECONDS
 
-    def glance(self) -> News:
+    def relist(self) -> FeedUpdate:
         """List again, and leave the watch as it is."""
-        return News(self, everything=self._list().items)
+        return FeedUpdate(self, everything=self._list().items)
 
     def _list(self) -> Listing:
         """A kind that is not served has no objects; following it lists again until it is."""
@@ -82,7 +82,7 @@ class Feed:
         self._heard = time.monotonic()
         return listing
 
-    def follow(self, report: Callable[[News], None]) -> None:
+    def follow(self, report: Callable[[FeedUpdate], None]) -> None:
         threading.Thread(target=self._run, args=(report,), daemon=True).start()
 
     def stop(self) -> None:
@@ -90,24 +90,24 @@ class Feed:
         with suppress(OSError, AttributeError):  # Wakes the thread from its read.
             socket.socket.shutdown(self._response.connection.sock, socket.SHUT_RDWR)  # type: ignore[union-attr]
 
-    def _run(self, report: Callable[[News], None]) -> None:
+    def _run(self, report: Callable[[FeedUpdate], None]) -> None:
         failures = 0
         pause = 0.0 if self._version else POLL_SECONDS
         while not self._stopped.wait(pause):
             try:
                 if not self._version:
-                    report(News(self, everything=self.list()))
+                    report(FeedUpdate(self, everything=self.list()))
                 pause = self._watch(report) if self._version else POLL_SECONDS
                 failures = 0
             except Failure as failure:
                 failures += 1
                 fatal = failure.reason in ("Unauthorized", "Untrusted") and failures >= UNAUTHORIZED_TRIES
-                report(News(self, trouble=failure, fatal=fatal))
+                report(FeedUpdate(self, error=failure, fatal=fatal))
                 pause = max(backoff(failures), getattr(failure, "retry_after", 0))
                 if getattr(failure, "code", None) in (404, 410, 504):
                     self._version = ""
 
-    def _watch(self, report: Callable[[News], None]) -> float:
+    def _watch(self, report: Callable[[FeedUpdate], None]) -> float:
         """Follow one watch to its end, and return the pause before the next."""
         api, namespace, labels, fields = self.scope
         query = {
@@ -127,7 +127,7 @@ class Feed:
             self._version = ""
             return POLL_SECONDS
         try:
-            report(News(self))
+            report(FeedUpdate(self))
             for event in self._events(self._response):
                 self._take(event, report)
         except _LOST:
@@ -145,7 +145,7 @@ class Feed:
         if rest.strip():
             yield json.loads(rest)
 
-    def _take(self, event: Manifest, report: Callable[[News], None]) -> None:
+    def _take(self, event: Manifest, report: Callable[[FeedUpdate], None]) -> None:
         obj = event["object"]
         if event["type"] == "ERROR":
             self._version = ""
@@ -153,4 +153,4 @@ class Feed:
         self._version, self._heard = obj["metadata"]["resourceVersion"], time.monotonic()
         if event["type"] != "BOOKMARK":
             obj = self._trim(obj) if self._trim else obj
-            report(News(self, deleted=obj) if event["type"] == "DELETED" else News(self, changed=obj))
+            report(FeedUpdate(self, deleted=obj) if event["type"] == "DELETED" else FeedUpdate(self, changed=obj))

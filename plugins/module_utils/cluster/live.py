@@ -15,7 +15,7 @@ from ..common.world import Query, Unreadable, World
 from .api_errors import ApiError
 from .client import Client
 from .discovery import Discovery
-from .feed import Feed, News
+from .feed import Feed, FeedUpdate
 from .scopes import ANY, covers, is_impossible, plan_covers, scope_of, shape_of
 
 Item = TypeVar("Item")
@@ -46,26 +46,26 @@ class _Table:
     def load(self) -> bool:
         """False if the user may not."""
         try:
-            self.take(News(self.feed, everything=self.feed.list()))
+            self.take(FeedUpdate(self.feed, everything=self.feed.list()))
         except ApiError as error:
             if error.code != 403:
                 raise
             self.forbidden = error
         return self.forbidden is None
 
-    def take(self, news: News) -> set[Query]:
-        """File the news, and return the queries whose answers it changes."""
-        self.trouble = news.trouble
+    def take(self, update: FeedUpdate) -> set[Query]:
+        """File an update, and return the queries whose answers it changes."""
+        self.trouble = update.error
         touched: set[Query] = set()
-        if news.everything is not None:
+        if update.everything is not None:
             touched.update(self.buckets)
             self.buckets, self._filed = {}, {}
-        for obj in news.everything or filter(None, (news.changed, news.deleted)):
+        for obj in update.everything or filter(None, (update.changed, update.deleted)):
             key = (obj["metadata"].get("namespace"), obj["metadata"]["name"])
             if old := self._filed.pop(key, None):
                 del self.buckets[old][key]
                 touched.add(old)
-            if obj is not news.deleted:
+            if obj is not update.deleted:
                 new = self._filed[key] = self.cover.of(obj)
                 self.buckets.setdefault(new, {})[key] = obj
                 touched.add(new)
@@ -97,7 +97,7 @@ class LiveWorld(World):
         self._wanted: set[Query] = set()
         self._reads: set[Query] = set()
         self._touched: set[Query] = set()
-        self._news: queue.SimpleQueue[News] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[FeedUpdate] = queue.SimpleQueue()
 
     def __enter__(self) -> LiveWorld:
         return self
@@ -152,18 +152,18 @@ class LiveWorld(World):
         return next((table.trouble for table in self._by_feed.values() if table.trouble), None)
 
     def advance(self, timeout: float) -> set[Query]:
-        """Sleep until there is news, at most `timeout` seconds. Return the queries whose answers have changed."""
+        """Sleep until there is an update, at most `timeout` seconds. Return the queries whose answers have changed."""
         while self._unwatched:  # Not before now: what is ready at first sight needs no watch.
-            self._unwatched.pop().follow(self._news.put)
+            self._unwatched.pop().follow(self._updates.put)
         with suppress(queue.Empty):
-            first = self._news.get(timeout=0 if self._touched else max(0.0, timeout))
-            for news in (first, *(self._news.get() for _ in range(self._news.qsize()))):
-                if news.fatal and news.trouble:
-                    raise news.trouble
-                if not news.trouble:
+            first = self._updates.get(timeout=0 if self._touched else max(0.0, timeout))
+            for update in (first, *(self._updates.get() for _ in range(self._updates.qsize()))):
+                if update.fatal and update.error:
+                    raise update.error
+                if not update.error:
                     self.heard = time.monotonic()
-                if table := self._by_feed.get(news.feed):
-                    self._touched |= table.take(news)
+                if table := self._by_feed.get(update.feed):
+                    self._touched |= table.take(update)
         touched, self._touched = self._touched, set()
         return touched
 
@@ -173,8 +173,8 @@ class LiveWorld(World):
         updates = self._client.each(self._relist, quiet)
         return {query for update in updates for query in self._by_feed[update.feed].take(update)}
 
-    def _relist(self, feed: Feed) -> News:
-        update = feed.glance()
+    def _relist(self, feed: Feed) -> FeedUpdate:
+        update = feed.relist()
         self.heard = time.monotonic()
         return update
 

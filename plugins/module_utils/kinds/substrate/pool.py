@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...common.batch import Batch, BatchItem, Reference
-from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...common.model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.quantity import parse_quantity
 from ...common.values import dig, is_terminating
 from ...common.world import Unreadable, World
@@ -19,11 +19,12 @@ from .summary import POOLS, pool_summary
 from .workers import autoscaler_of, pods_named
 
 CONSEQUENCE = "actors running on them crash unless they are suspended first"
+GOAL_OPTIONS: ArgSpec = {"drained": {"type": "bool"}}
 
 
 class WorkerPool(Kind):
     judged = True
-    goal_options = ("drained",)
+    goal_options = GOAL_OPTIONS
     install_hint = INSTALL_HINT
     section = POOLS
 
