@@ -62,6 +62,14 @@ def test_a_second_kind_with_the_same_name(pair, lab):
     assert reasons(pair.runtime(engine="juicefs", wait=True, fails=True)) == ["OtherRuntime"]
     assert pair.runtime(wait=True)["readiness"]["state"] == "ready"
 
+    assert (
+        "delete the Dataset, which takes both along"
+        in pair.call("runtime_info", engine="juicefs")["resources"][0]["readiness"]["causes"][0]["hint"]
+    )
+    lab.eventually(lambda: pair.stored("JuiceFSRuntime")["metadata"]["ownerReferences"], "Fluid to adopt it")
+    pair.dataset(state="absent", wait=True)
+    assert pair.create("juicefs")["readiness"]["state"] == "ready"
+
 
 def test_exclusive_placement_on_too_few_nodes_and_min_ready(pair, lab, run):
     nodes = len(lab.api.list("v1", "Node"))
@@ -94,7 +102,7 @@ def test_a_bound_dataset_without_a_claim_is_not_ready(pair, lab):
     pair.create("thin", wait=False)
     pair.stalled_by("ClaimMissing")
     assert pair.stored("Dataset")["status"]["phase"] == "Bound"
-    assert "the claim is missing" in pair.dataset(wait=True, wait_timeout=0, fails=True)["msg"]
+    assert "has not created its claim" in pair.dataset(wait=True, wait_timeout=0, fails=True)["msg"]
 
 
 def test_a_ready_phase_with_a_restarting_worker_and_no_claim(pair, lab):
@@ -127,11 +135,15 @@ def test_a_fuse_pod_counts_once_a_node_needs_one(pair, lab):
     assert "1 of 1 fuse pod ready" in pair.runtime(wait=True)["readiness"]["message"]
 
 
-def test_a_deleted_stateful_set_is_hopeless(pair, lab):
-    pair.create("juicefs")
+@pytest.mark.parametrize(("engine", "phase"), [("juicefs", "Bound"), ("alluxio", "Failed")])
+def test_a_deleted_stateful_set_is_final_and_the_hint_cures_it(pair, lab, engine, phase):
+    pair.create(engine)
     lab.api.delete("apps/v1", "StatefulSet", "demo-worker", pair.namespace)
+    lab.eventually(lambda: pair.stored("Dataset")["status"]["phase"] == phase, "Fluid's reaction")
     result = pair.runtime(wait=True, wait_timeout=0, fails=True)
     assert (result["failure"], reasons(result)) == ({"reason": "Stalled"}, ["WorkloadMissing"])
+    pair.runtime(state="absent", wait=True)
+    assert pair.create(engine)["readiness"]["state"] == "ready"
 
 
 def test_a_reference_is_as_ready_as_its_origin_and_holds_it(pair, lab, run):

@@ -98,6 +98,27 @@ def test_a_taken_template_name_is_not_usable_although_the_domain_says_ready(lab,
     lab.eventually(lambda: lab.api.get(API, "ComputeDomain", **identity)["status"]["status"] == "Ready", "its status")
     assert reasons(refused(**ONCE)) == ["TemplateNameTaken"]
 
+    template = ("resource.k8s.io/v1", "ResourceClaimTemplate", "imex", identity["namespace"])
+    lab.api.delete(*template)
+    assert lab.api.get(*template)["metadata"]["finalizers"] == [nvidia.DOMAIN]
+    assert f"belongs to ComputeDomain {identity['namespace']}/first" in refused(**ONCE)["msg"]
+    run("compute_domain", **identity, claim_template="own", on_immutable="recreate", wait=True)
+
+
+def test_daemon_pods_that_a_quota_refuses(lab, domain, refused):
+    metadata = {"name": "no-pods", "namespace": nvidia.DRIVER_NAMESPACE}
+    quota = ("v1", "ResourceQuota", *metadata.values())
+    stored = domain(wait=True)["resource"]
+    lab.api.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": {"pods": 0}}})
+    try:
+        lab.eventually(lambda: lab.api.get(*quota)["status"]["hard"], "the quota to count")
+        nvidia.join(lab.api, stored, "node-1")
+        lab.eventually(lambda: reasons(refused(wait_for="formed", **ONCE)) == ["FailedCreate"], "the refusal")
+        assert "exceeded quota: no-pods" in refused(wait_for="formed", **ONCE)["msg"]
+    finally:
+        lab.api.delete(*quota)
+        domain(state="absent", wait=True)
+
 
 def test_no_controller(lab, refused, namespace):
     lab.fault(namespace, "paused")
@@ -143,6 +164,11 @@ def test_every_upstream_release(make_lab, reference):
         assert not run("compute_domain", **identity, allocation_mode="Single", num_nodes=0)["changed"]
         everything = run.fails("compute_domain", **identity, allocation_mode="All")
         assert everything["failure"]["reason"] == ("Invalid" if release.name == "v25.3.2" else "Immutable")
+
+        lab.fault(identity["namespace"], "paused", "idle")
+        idle = run("compute_domain", **{**identity, "name": "idle"})
+        assert reasons(idle) == ["OutdatedCRD" if release.name.startswith("v25") else "NoController"]
+        run("compute_domain", **{**identity, "name": "idle"}, state="absent")
 
         nvidia.join(lab.api, stored, "node-1")
         run("compute_domain", **identity, wait_for="formed", single_clique=True, wait=True)

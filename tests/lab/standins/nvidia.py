@@ -142,6 +142,7 @@ class Nvidia(StandIn):
         elif name and not existing:
             request = {"name": "channel", "exactly": {"deviceClassName": "compute-domain-default-channel.nvidia.com"}}
             metadata = {"name": name, "namespace": namespace, "labels": {DOMAIN: domain["metadata"]["uid"]}}
+            metadata["finalizers"] = [DOMAIN]  # Removed only when the domain is deleted.
             template = {"apiVersion": _TEMPLATE[0], "kind": _TEMPLATE[1], "metadata": metadata}
             try:
                 self.api.create({**template, "spec": {"spec": {"devices": {"requests": [request]}}}})
@@ -153,6 +154,7 @@ class Nvidia(StandIn):
         ours = f"{DOMAIN}={domain['metadata']['uid']}"
         for template in self.api.list(*_TEMPLATE, domain["metadata"]["namespace"], labels=ours):
             self.api.delete(*identity(template))
+            self.api.patch(*identity(template), {"metadata": {"finalizers": None}})
         self.api.delete("apps/v1", "DaemonSet", daemon_name(domain), DRIVER_NAMESPACE)
         for node in self.api.list("v1", "Node", labels=ours):
             leave(self.api, node["metadata"]["name"])

@@ -93,14 +93,16 @@ NOT_READY = [
     ({"runtime.spec.worker.nodeSelector.disk": "ssd"}, "0 of 2 workers ready", ["NotReconciled"]),
     ({"runtime.spec.podMetadata.labels.team": "a"}, "0 of 2 workers ready", ["NotReconciled"]),
     ({"runtime.spec.worker.podMetadata.annotations.note": ""}, "0 of 2 workers ready", ["NotReconciled"]),
-    ({"runtime.status": None}, "has not finished setting it up", ["NoController"]),
+    ({"runtime.status": None}, "has not begun to set it up", ["NoController"]),
     ({"fuse.status.desiredNumberScheduled": 1}, "0 of 1 fuse pod ready", []),
     ({"dataset": None}, "it has no Dataset", ["NoDataset"]),
-    ({"dataset.status.phase": "Updating"}, "the Dataset is Updating", []),
+    ({"dataset.status.phase": "Updating"}, "the Dataset is Updating", ["DatasetUpdating"]),
+    ({"dataset.status.phase": "DataMigrating"}, "the Dataset is DataMigrating", ["DatasetDataMigrating"]),
+    ({"dataset.status.phase": "Failed", "worker.status.readyReplicas": 1}, "Failed, with 1 of 2 workers", []),
     ({"dataset.status.runtimes": [{"type": "thin"}]}, "served by a ThinRuntime", ["OtherRuntime"]),
     ({"dataset.metadata.deletionTimestamp": LATER}, "being deleted", ["DatasetTerminating"]),
-    ({"claim": None}, "the claim is missing", ["ClaimMissing"]),
-    ({"claim.status.phase": "Pending"}, "the claim is not Bound yet", []),
+    ({"claim": None}, "Fluid creates its claim next", ["ClaimMissing"]),
+    ({"claim.status.phase": "Pending"}, "the claim is not Bound yet", ["ClaimPending"]),
     ({"claim.status.phase": "Lost"}, "the claim is not usable", ["ClaimLost"]),
     ({"claim.metadata.deletionTimestamp": LATER}, "the claim is not usable", ["ClaimTerminating"]),
     ({"claim.metadata.annotations": None}, "the claim is not usable", ["ForeignClaim"]),
@@ -116,6 +118,44 @@ def test_what_is_not_ready(changes, message, expected):
     assert message in verdict.message
     if "dataset" in spoilt.objects:
         assert DATASET_KIND.judge(spoilt.objects["dataset"], spoilt.world(), Goal()).state != "ready"
+
+
+def test_a_failed_dataset_with_ready_pods_is_named_as_a_contradiction_with_a_way_out():
+    failed = Healthy("alluxio").change({"dataset.status.phase": "Failed"}).warn("fuse status: conflict")
+    verdict = failed.judge()
+    (cause,) = verdict.causes
+    assert (verdict.state, verdict.message) == ("pending", "the Dataset is Failed, although all its pods are ready")
+    assert (cause.reason, "fuse status: conflict" in cause.message) == ("DatasetFailed", True)
+    assert "deployment/alluxioruntime-controller" in cause.hint
+
+
+@pytest.mark.parametrize("phase", ["Bound", "Failed", "Updating", "NotBound"])
+@pytest.mark.parametrize("role", ["master", "worker", "fuse"])
+def test_a_missing_workload_is_final_whatever_the_phase(phase, role):
+    changes = {"dataset.status.phase": phase, "runtime.status.masterPhase": "Ready", role: None}
+    verdict = Healthy("alluxio").change(changes).warn("the master engine does not exist").judge()
+    assert (verdict.state, reasons(verdict)) == ("failed", ["WorkloadMissing"])
+    assert verdict.causes[0].hint.startswith("stop the pods that mount its claim")
+
+
+@pytest.mark.parametrize(
+    ("changes", "step"),
+    [
+        ({"master": None, "worker": None, "fuse": None}, "Fluid is installing the engine"),
+        ({"master.status.readyReplicas": 0}, "Fluid waits for the master: 0 of 1 master ready"),
+        ({"worker.spec.replicas": 0, "worker.status": {"observedGeneration": 1}}, "Fluid is mounting the storage"),
+        ({"worker.status.readyReplicas": 0}, "Fluid is starting the engine: 0 of 2 workers ready"),
+        ({}, "Fluid checks the engine before it binds"),
+    ],
+)
+def test_each_step_of_a_normal_setup_is_named_and_is_no_cause(changes, step):
+    verdict = Healthy("alluxio").change({"dataset.status": {"phase": "NotBound"}, "claim": None, **changes}).judge()
+    assert (step in verdict.message, verdict.causes) == (True, ())
+
+
+def test_refused_fuse_pods_are_a_cause():
+    refused = Healthy("thin").change({"fuse.status": {"desiredNumberScheduled": 1, "currentNumberScheduled": 0}})
+    assert reasons(refused.warn("exceeded quota", about="fuse", reason="FailedCreate").judge()) == ["FailedCreate"]
 
 
 def test_a_workers_own_pod_metadata_overrides_the_runtimes():

@@ -57,7 +57,24 @@ LEVEL = "spec.tieredstore.levels[0]"
     ],
 )
 def test_runtime_checks(engine, spec, expected):
-    assert summary(RUNTIME_KINDS[engine].check(manifest(KINDS[engine], spec))) == expected
+    assert summary(RUNTIME_KINDS[engine].check(manifest(KINDS[engine], {"replicas": 0, **spec}))) == expected
+
+
+@pytest.mark.parametrize(
+    ("engine", "spec", "expected"),
+    [
+        ("efc", {}, 1),
+        ("efc", {"replicas": 0}, 0),
+        ("efc", {"worker": {"disabled": True}}, 0),
+        ("cache", {"runtimeClassName": "generic"}, 0),
+    ],
+)
+def test_offline_validation_warns_of_a_runtime_that_gets_no_workers(engine, spec, expected):
+    runtime = manifest(KINDS[engine], spec)
+    findings = [item for item in validated([runtime])["findings"] if item["path"] == "spec.replicas"]
+    assert [item["severity"] for item in findings] == ["warning"] * expected
+    runtime["metadata"]["uid"] = "stored"  # Fluid removes an intended 0 from a stored one.
+    assert summary(RUNTIME_KINDS[engine].check(runtime)) == []
 
 
 @pytest.mark.parametrize(("engine", "longest"), [("alluxio", 45), ("cache", 45), ("jindo", 37), ("thin", 53)])
@@ -91,7 +108,6 @@ def test_dataset_checks(mounts, expected):
 
 
 def test_checks_of_a_new_runtime_and_of_a_pair():
-    assert summary(check_creation({"spec": {}}, ENGINES["efc"])) == ["spec.replicas?"]
     assert summary(check_creation({"spec": {"worker": {"disabled": True}}}, ENGINES["efc"])) == []
     assert summary(check_creation({"spec": {"worker": {"replicas": 0}}}, ENGINES["cache"])) == ["spec.worker.replicas"]
     dataset = manifest("Dataset", {"mounts": [S3]})

@@ -60,6 +60,58 @@ def test_usable(obj, others, expected):
     assert outcome(DOMAIN_KIND.judge(obj, Snapshot(*others), Goal())) == expected
 
 
+DELETED = {"deletionTimestamp": "2030-01-01T00:00:00Z"}
+
+
+def with_metadata(obj, **fields):
+    return {**obj, "metadata": {**obj["metadata"], **fields}}
+
+
+OTHER = with_metadata(domain(), name="first", uid="other")
+OTHERS_TEMPLATE = marked("ResourceClaimTemplate", "channel", "ns", uid="other")
+
+
+@pytest.mark.parametrize(
+    ("others", "expected", "words"),
+    [
+        ([OTHERS_TEMPLATE, OTHER], "failed TemplateNameTaken", "belongs to ComputeDomain ns/first"),
+        ([with_metadata(OTHERS_TEMPLATE, **DELETED), OTHER], "failed TemplateNameTaken", "hangs on the driver's"),
+        ([OTHERS_TEMPLATE, with_metadata(OTHER, **DELETED)], "pending TemplateNameTaken", "about to be removed"),
+        ([OTHERS_TEMPLATE], "failed TemplateNameTaken", "within 10 minutes"),
+        ([with_metadata(OTHERS_TEMPLATE, labels={})], "failed TemplateNameTaken", "delete the template if"),
+        ([with_metadata(OTHERS_TEMPLATE, labels={LABEL: UID}, **DELETED)], "failed TemplateTerminating", "finalizer"),
+    ],
+)
+@pytest.mark.parametrize("goal", [Goal(), FORMED])
+def test_the_advice_on_a_template_depends_on_its_owner(others, expected, words, goal):
+    verdict = DOMAIN_KIND.judge(domain(), Snapshot(*others), goal)
+    assert outcome(verdict) == expected
+    assert words in f"{verdict.causes[0].message} {verdict.causes[0].hint}"
+
+
+@pytest.mark.parametrize(("num_nodes", "reason"), [(0, "OutdatedCRD"), (2, "NoController")])
+def test_a_crd_that_requires_num_nodes_is_named_when_a_zero_stalls(num_nodes, reason):
+    world = Snapshot(schemas={"ComputeDomain": {"properties": {"spec": {"required": ["channel", "numNodes"]}}}})
+    untouched = {**domain(num_nodes=num_nodes), "status": {}}
+    assert outcome(DOMAIN_KIND.judge(untouched, world, Goal())) == f"pending {reason}"
+    deleted = with_metadata(untouched, finalizers=[LABEL], **DELETED)
+    hanging = [cause.reason for cause in DOMAIN_KIND.remains(Ref.of(deleted), deleted, world)]
+    assert hanging == ["OutdatedCRD"] * (num_nodes == 0)
+
+
+def daemon_set(created, desired):
+    return marked("DaemonSet", "daemons", status={"currentNumberScheduled": created, "desiredNumberScheduled": desired})
+
+
+REFUSAL = marked(
+    "Event",
+    "refusal",
+    type="Warning",
+    reason="FailedCreate",
+    message="exceeded quota",
+    involvedObject={"uid": "daemons"},
+)
+UNPULLED = {"containerStatuses": [{"name": "daemon", "state": {"waiting": {"reason": "ErrImagePull"}}}]}
 N1, N2 = ("n1", "c.1", "Ready"), ("n2", "c.1", "Ready")
 
 
@@ -67,6 +119,10 @@ N1, N2 = ("n1", "c.1", "Ready"), ("n2", "c.1", "Ready")
     ("obj", "others", "goal", "expected"),
     [
         (domain(), [], FORMED, "pending TooFewNodes"),
+        (domain(), [daemon_set(0, 0)], FORMED, "pending TooFewNodes"),
+        (domain(), [daemon_set(0, 1), REFUSAL], FORMED, "pending FailedCreate"),
+        (domain(), [daemon_set(1, 1), REFUSAL], FORMED, "pending DaemonNotJoined"),
+        (domain(), [{**dead_pod("n1"), "status": UNPULLED}], FORMED, "pending ImagePullBackOff"),
         (domain(N1), [], FORMED, "ready"),
         (domain(("n1", "c.1", None)), [], FORMED, "ready"),
         (domain(N1, num_nodes=2), [], FORMED, "pending TooFewNodes"),

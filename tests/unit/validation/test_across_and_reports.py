@@ -23,7 +23,7 @@ from ansible_collections.warmpool.k8s.tests.support.validating import (
     widget_crd,
 )
 
-DATASET, ALLUXIO, JINDO = fluid("Dataset"), fluid("AlluxioRuntime"), fluid("JindoRuntime")
+DATASET, ALLUXIO, JINDO = fluid("Dataset"), fluid("AlluxioRuntime", replicas=1), fluid("JindoRuntime", replicas=1)
 DEFAULT = {"sandboxconfig.ate.dev/is-class-default": "true"}
 
 
@@ -40,9 +40,14 @@ def moved(document, namespace):
         ([widget({}), widget({})], "error", 1, "duplicate"),
         ([ALLUXIO], "warning", 0, "Dataset default/d is not in the input"),
         ([ALLUXIO, moved(DATASET, "other")], "warning", 0, "not in the input"),
-        ([fluid("AlluxioRuntime", "model"), fluid("Dataset", "models")], "warning", 0, 'did you mean "models"'),
+        (
+            [fluid("AlluxioRuntime", "model", replicas=1), fluid("Dataset", "models")],
+            "warning",
+            0,
+            'did you mean "models"',
+        ),
         ([DATASET, ALLUXIO, JINDO], "error", 2, "the AlluxioRuntime at index 1 has this name too"),
-        ([DATASET, fluid("JuiceFSRuntime")], "warning", 0, "juicefs://"),
+        ([DATASET, fluid("JuiceFSRuntime", replicas=1)], "warning", 0, "juicefs://"),
         ([pool(sandboxClass="microvm", sandboxConfigName="c"), config()], "error", 0, '"c" is for gvisor'),
         (
             [v1_config(), v1_pool(sandboxClasses=[{"name": "microvm", "configRef": {"name": "c"}}])],
@@ -152,7 +157,7 @@ def batch(documents, **params):
 def test_a_batch_for_apply():
     assert batch([ALLUXIO, pool("left-to-the-module", template={"nodeSelector": {"a": 1}})]) == []
     assert batch([ALLUXIO, JINDO, pool("P")]) == [(1, "metadata.name"), (2, "metadata.name")]
-    assert batch([ALLUXIO], runtimes=[{"name": "d", "engine": "jindo"}]) == [(0, "metadata.name")]
+    assert batch([ALLUXIO], runtimes=[{"name": "d", "engine": "jindo", "replicas": 1}]) == [(0, "metadata.name")]
     assert batch([widget_crd({}), widget({"a": 1}, "W")]) == [(1, "metadata.name"), (1, "spec.a")]
 
 

@@ -46,6 +46,7 @@ def check_runtime(runtime: Manifest, engine: Engine) -> Iterator[Finding]:
         yield Finding("spec.replicas", f"{spec['replicas']} is negative", "give 0 or more")
     for path, tier in entries(dig(spec, "tieredstore", "levels"), "spec.tieredstore.levels"):
         yield from _check_tier(tier, path)
+    yield from _check_replicas_given(runtime, engine)
     yield from _check_memory(spec, engine)
     for path, part in [("spec", spec), *((f"spec.{role}", mapping(spec.get(role))) for role in engine.roles)]:
         yield from check_resources(part.get("resources"), f"{path}.resources")
@@ -76,14 +77,19 @@ def check_dataset(dataset: Manifest) -> Iterator[Finding]:
 
 
 def check_creation(runtime: Manifest, engine: Engine) -> Iterator[Finding]:
-    """What holds only for a new Runtime: Fluid drops a 0 from the stored one."""
+    """What is wrong only in a new Runtime."""
     roles = engine.enabled_roles(runtime)
     if engine is CACHE:
         for role in (MASTER, WORKER):
             if role in roles and dig(runtime, "spec", role, "replicas") == 0:
                 hint = f"set spec.{role}.disabled, or scale to 0 once the Runtime is ready"
                 yield Finding(f"spec.{role}.replicas", "Fluid turns 0 into 1 when it takes up a CacheRuntime", hint)
-    elif WORKER in roles and dig(runtime, "spec", "replicas") is None:
+
+
+def _check_replicas_given(runtime: Manifest, engine: Engine) -> Iterator[Finding]:
+    """A stored Runtime gets no warning, because Fluid removes an intended 0 from it."""
+    needs_replicas = WORKER in engine.enabled_roles(runtime) and not engine.default_replicas
+    if needs_replicas and dig(runtime, "spec", "replicas") is None and not dig(runtime, "metadata", "uid"):
         message = "is not set, so Fluid starts no workers, and nothing is cached"
         yield Finding("spec.replicas", message, "set replicas; 0 says that you mean it", WARNING)
 

@@ -13,6 +13,7 @@ from ..core.apis import DAEMON_SET, PERSISTENT_VOLUME_CLAIM, STATEFUL_SET
 
 GROUP, VERSION = "data.fluid.io", "v1alpha1"
 DATASET = Api(GROUP, VERSION, "Dataset", "datasets")
+DATA_LOAD = Api(GROUP, VERSION, "DataLoad", "dataloads")
 PROFILE = Api(GROUP, VERSION, "ThinRuntimeProfile", "thinruntimeprofiles", namespaced=False)
 RUNTIME_CLASS = Api(GROUP, VERSION, "CacheRuntimeClass", "cacheruntimeclasses", namespaced=False)
 ADVANCED_STATEFUL_SET = Api("workload.fluid.io", VERSION, "AdvancedStatefulSet", "advancedstatefulsets")
@@ -53,6 +54,11 @@ class Engine(NamedTuple):
     @property
     def api(self) -> Api:
         return Api(GROUP, VERSION, self.kind, f"{self.kind.lower()}s")
+
+    @property
+    def controller(self) -> str:
+        """The name of its controller's Deployment."""
+        return f"{self.name}runtime-controller"
 
     def enabled_roles(self, runtime: Manifest) -> list[str]:
         return [role for role in self.roles if not (self.switchable and dig(runtime, "spec", role, "disabled"))]

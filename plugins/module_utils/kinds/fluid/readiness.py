@@ -29,6 +29,7 @@ from .engines import (
     runtime_of,
     template_of,
 )
+from .setup_steps import current_step, is_installed, was_bound
 
 
 def judge_runtime(runtime: Manifest, engine: Engine, world: World, goal: Goal) -> Readiness:
@@ -37,12 +38,12 @@ def judge_runtime(runtime: Manifest, engine: Engine, world: World, goal: Goal) -
     if not verdict.causes:
         return verdict
     quoted = [runtime, dataset, template_of(runtime, world)]
-    causes = (replace(cause, message=_one_line(scrubbed(cause.message, *quoted))) for cause in verdict.causes)
+    causes = (replace(cause, message=stalls.one_line(scrubbed(cause.message, *quoted))) for cause in verdict.causes)
     return replace(verdict, causes=grouped(causes))
 
 
 def judge_dataset(dataset: Manifest, world: World, goal: Goal) -> Readiness:
-    """It stays Bound when its last worker is gone, so it is as ready as its Runtime."""
+    """A Dataset stays Bound when its last worker is gone, so it gets its Runtime's verdict."""
     ref = Ref.of(dataset)
     runtime = runtime_of(dataset, world)
     if runtime and not is_terminating(runtime):
@@ -83,25 +84,31 @@ def _judge(runtime: Manifest, engine: Engine, dataset: Manifest | None, world: W
 
     claim = claim_of(ref, world)
     parts = _reference_parts(runtime, world) if origin_of(dataset) else components(runtime, engine, world)
-    short = [part for part in parts if not part.passes(goal)]
+    unready = [part for part in parts if not part.passes(goal)]
     counts = next(((min(part.ready, part.desired), part.desired) for part in parts if part.role == WORKER), (0, 0))
-    causes = [*stalls.foreign_claim(claim), *_unreachable(ref, parts, goal)]
-    causes += [cause for part in short for cause in stalls.component_causes(part, runtime, dataset, world)]
-    phase = dig(dataset, "status", "phase")
-    if phase != "Bound" or not bound_engine(dataset) or not runtime.get("status"):
-        causes = [cause for cause in causes if cause.reason not in ("WorkloadMissing", "NotReconciled")]
-        hopeless = [] if bound_engine(dataset) else list(stalls.spec_causes(runtime, engine, world))
-        hopeless += _origin_causes(dataset, world)
-        causes += hopeless or stalls.setup_causes(runtime, dataset, parts, world)
-        return Readiness.not_ready(_unbound(phase, [part for part in short if not part.missing]), *counts, causes)
-    if short:
+    causes = [*stalls.foreign_claim(claim), *_too_few_replicas(ref, parts, goal)]
+    causes += [cause for part in unready for cause in stalls.workload_causes(part, dataset, world)]
+    if missing := [part for part in parts if part.missing and is_installed(runtime, engine, dataset)]:
+        return Readiness.not_ready(listed(unready), *counts, [*map(stalls.workload_missing, missing), *causes])
+    if not was_bound(runtime, dataset):
+        obstacles = [*stalls.spec_causes(runtime, engine, world), *_origin_causes(dataset, world)]
+        causes += obstacles or stalls.setup_causes(runtime, dataset, parts, world)
+        step = "Fluid cannot set it up yet" if obstacles else current_step(runtime, parts, unready)
+        return Readiness.not_ready(step, *counts, causes)
+    causes += [stalls.not_reconciled(part, runtime, dataset, world) for part in unready if part.behind]
+    if (phase := dataset["status"]["phase"]) != "Bound":
+        causes += _origin_causes(dataset, world)
+        if not unready:
+            causes.append(stalls.not_bound(runtime, engine, dataset, world))
+        pods = f"with {listed(unready)}" if unready else "although all its pods are ready"
+        return Readiness.not_ready(f"the Dataset is {phase}, {pods}", *counts, causes)
+    if unready:
         if claim is None:
             causes += stalls.claim_causes(claim, runtime, dataset, world)
-        return Readiness.not_ready(listed(short), *counts, causes)
+        return Readiness.not_ready(listed(unready), *counts, causes)
     causes += stalls.claim_causes(claim, runtime, dataset, world)
-    if causes or dig(claim, "status", "phase") != "Bound":
-        state = "missing" if claim is None else "not usable" if causes else "not Bound yet"
-        return Readiness.not_ready(f"the claim is {state}", *counts, causes)
+    if causes:
+        return Readiness.not_ready(_claim_state(claim, causes), *counts, causes)
     return _through_origin(dataset, world, goal) or Readiness.proven(_summary(parts), *counts)
 
 
@@ -114,32 +121,35 @@ def _obstacle(dataset: Manifest, engine: Engine) -> Cause | None:
     if origin_of(dataset):
         serving = THIN
     if serving and serving is not engine:
-        hint = "a Dataset has one Runtime: delete the one that you do not want"
+        hint = (
+            "deleting either Runtime removes the claim that they share, so stop the pods that mount it, "
+            "delete the Dataset, which takes both along, and create it again with one Runtime"
+        )
         return Cause("OtherRuntime", name, f"the Dataset is served by a {serving.kind}", hint, permanent=True)
     return None
 
 
-def _unreachable(ref: Ref, parts: Iterable[Component], goal: Goal) -> Iterable[Cause]:
+def _too_few_replicas(ref: Ref, parts: Iterable[Component], goal: Goal) -> Iterable[Cause]:
     for part in parts:
         if part.role == WORKER and goal.needed(part.desired) > part.desired:
             message = f"min_ready is {goal.min_ready}, and replicas only {part.desired}"
             yield Cause("TooFewReplicas", str(ref), message, "raise replicas or lower min_ready", permanent=True)
 
 
-def _unbound(phase: str | None, short: Sequence[Component]) -> str:
-    if phase in (None, "", "NotBound", "Bound"):
-        return listed(short) if short else "Fluid has not finished setting it up"
-    return listed([f"the Dataset is {phase}", *short])
+def _claim_state(claim: Manifest | None, causes: Sequence[Cause]) -> str:
+    if claim is None:
+        return "the Dataset is Bound, and Fluid creates its claim next"
+    return "the claim is not Bound yet" if causes[0].reason == "ClaimPending" else "the claim is not usable"
 
 
 def _summary(parts: Sequence[Component]) -> str:
     shown = [part for part in parts if part.desired or part.role == WORKER]
-    hearsay = any(part.workload is None and part.role in (MASTER, WORKER) for part in parts)
-    return listed([*shown, "the claim is Bound"]) + (", by a status that may be 90 s old" if hearsay else "")
+    from_status = any(part.workload is None and part.role in (MASTER, WORKER) for part in parts)
+    return listed([*shown, "the claim is Bound"]) + (", by a status that may be 90 s old" if from_status else "")
 
 
 def _reference_parts(runtime: Manifest, world: World) -> list[Component]:
-    """A reference has only fuse pods of its own, and only if its origin has. Its status is a copy of the origin's."""
+    """A Dataset that refers to another runs at most fuse pods. Its status is a copy of the other's."""
     return [reported(runtime, THIN, FUSE) if part.missing else part for part in components(runtime, THIN, world)]
 
 
@@ -157,7 +167,7 @@ def _origin_causes(dataset: Manifest, world: World) -> Iterable[Cause]:
 
 
 def _through_origin(dataset: Manifest, world: World, goal: Goal) -> Readiness | None:
-    """The verdict on a bound reference, if its origin can be seen."""
+    """The verdict on the Dataset that this one refers to, if there is one and it may be read."""
     with suppress(Unreadable):
         origin = _origin(dataset, world)
         if origin and not origin_of(origin):
@@ -165,9 +175,3 @@ def _through_origin(dataset: Manifest, world: World, goal: Goal) -> Readiness | 
             word = "ready" if verdict.state == READY else "not ready"
             return replace(verdict, message=f"its origin, {Ref.of(origin)}, is {word}: {verdict.message}")
     return None
-
-
-def _one_line(text: str) -> str:
-    """Cut only after masking: half a credential would not be recognised."""
-    line = " ".join(text.split())
-    return line if len(line) <= stalls.LONGEST_MESSAGE else f"{line[: stalls.LONGEST_MESSAGE]}..."

@@ -21,7 +21,7 @@ _QUANTITIES = ("quota", "quotas", "sizeLimit", "divisor")
 #: Go keeps these as pointers, so that zero or false is not the same as leaving them out.
 _MEANT_AT_ZERO = frozenset(
     ("autoSync", "gracePeriodSeconds", "maxRetryAttempts", "uid", "gid", "tolerationSeconds", "defaultMode", "mode")
-)
+) | {"ttlSecondsAfterFinished"}
 _DEFAULTS = {"volumeType": "hostPath", "gracePeriodSeconds": 60, "maxRetryAttempts": 3, "protocol": "TCP"}
 _CACHE_DEFAULTS = {"replicas": 1, "cleanPolicy": "OnRuntimeDeleted"}
 

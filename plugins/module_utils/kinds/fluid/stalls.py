@@ -14,9 +14,10 @@ from ..core.apis import PERSISTENT_VOLUME_CLAIM, POD
 from ..core.pods import pod_causes
 from .checks import check_runtime
 from .components import Component, warnings
-from .engines import WORKER, Engine, is_fluids
+from .engines import WORKER, Engine, engine_of, is_fluids
+from .setup_steps import is_taken_up
 
-#: Seconds in which related objects arrive when they are written together, and in which two watches agree.
+#: Seconds that we allow for related objects to show up: they are written, and watched, one by one.
 ARRIVAL_PATIENCE = 5
 #: Fluid tries again 20 s after an error, and one error is common.
 RETRY_PATIENCE = 25
@@ -24,10 +25,27 @@ RETRY_PATIENCE = 25
 CONTROLLER_PATIENCE = 30
 LONGEST_MESSAGE = 600
 
-#: Errors about things that are looked up here anyway, and that linger as Events once they are put right.
+#: Errors about missing objects. We look those up ourselves, because the Events stay once the objects exist.
 _SUPERSEDED = re.compile(r'No dataset can be bound|(ThinRuntimeProfile|CacheRuntimeClass)\S* ".*" not found')
 _PREAMBLE = re.compile(r"^(Failed to \w+ (the )?ddc( engine)? due to( error)?|Process Runtime error) ")
 _CONTROLLER_HINT = "install Fluid, or check its controllers: kubectl get pods --namespace fluid-system"
+#: Deleting a Runtime whose claim is in use hangs, and leaves the claim Terminating for good.
+_RECREATE_HINT = "stop the pods that mount its claim, then delete the Runtime and create it again; the cache is lost"
+#: What each phase of a Dataset that was Bound means, and what to do about it.
+_PHASES = {
+    "Failed": (
+        "Fluid's last health check hit an error, and no later one has cleared it",
+        "nothing needs deleting: the next good check makes it Bound again",
+    ),
+    "Updating": ("Fluid is changing its mounts", "check the new mounts' addresses and credentials"),
+    "DataMigrating": ("a DataMigrate is running on it", "wait until that has ended"),
+}
+
+
+def one_line(text: str) -> str:
+    """Call this after masking: a credential that was cut in half would not be recognised."""
+    line = " ".join(text.split())
+    return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}..."
 
 
 def no_controller(obj: Manifest) -> Cause:
@@ -60,56 +78,73 @@ def template_causes(runtime: Manifest, engine: Engine, world: World) -> Iterator
 
 
 def setup_causes(runtime: Manifest, dataset: Manifest, parts: Sequence[Component], world: World) -> Iterator[Cause]:
-    """Fluid's last error, unless it has made progress since: it takes back neither Events nor the condition."""
+    """Fluid's last error. Events and the condition NotReady outlast a recovery, so only recent ones count."""
     made = [runtime, *(part.workload for part in parts if part.workload)]
     since = max(obj["metadata"].get("creationTimestamp", "") for obj in made)
     if error := _last_error(runtime, since, world, condition(dataset, "NotReady")):
         hint = "fix what it names; Fluid tries again every 20 s, but reads a corrected spec only in a new Runtime"
         yield Cause("SetupFailed", str(Ref.of(runtime)), error, hint, patience=RETRY_PATIENCE)
-    elif not runtime.get("status") and not has_finalizer(runtime):
+    elif not is_taken_up(runtime):
         yield no_controller(runtime)
 
 
 def has_finalizer(obj: Manifest) -> bool:
-    return any(name.endswith("-controller-finalizer") for name in obj["metadata"].get("finalizers", ()))
+    return is_taken_up(obj)
 
 
-def component_causes(part: Component, runtime: Manifest, dataset: Manifest, world: World) -> Iterator[Cause]:
-    bound = dig(dataset, "status", "phase") == "Bound"
-    if bound and part.missing:
-        message = "it is gone, and Fluid does not create it again"
-        hint = "delete the Runtime and create it again"
-        yield Cause("WorkloadMissing", str(part.ref), message, hint, permanent=True, patience=ARRIVAL_PATIENCE)
-    if bound and part.behind:
-        message = f"Fluid has not passed the {part.role}s' {part.behind} on{_last_words(runtime, dataset, world)}"
-        yield Cause("NotReconciled", str(part.ref), message, _CONTROLLER_HINT, patience=CONTROLLER_PATIENCE)
-    if part.workload:
-        yield from _pod_causes(part, part.workload, dataset, world)
+def workload_missing(part: Component) -> Cause:
+    message = "it is gone, and Fluid does not create it again"
+    return Cause("WorkloadMissing", str(part.ref), message, _RECREATE_HINT, permanent=True, patience=ARRIVAL_PATIENCE)
+
+
+def not_reconciled(part: Component, runtime: Manifest, dataset: Manifest, world: World) -> Cause:
+    message = f"Fluid has not passed the {part.role}s' {part.behind} on{_error_since_bound(runtime, dataset, world)}"
+    hint = f"check that the engine's controller runs: {_controller_log(engine_of(runtime))}"
+    return Cause("NotReconciled", str(part.ref), message, hint, patience=CONTROLLER_PATIENCE)
+
+
+def not_bound(runtime: Manifest, engine: Engine, dataset: Manifest, world: World) -> Cause:
+    """For a Dataset that has left the phase Bound while all pods are ready."""
+    phase = dataset["status"]["phase"]
+    message, hint = _PHASES.get(phase, (f"Fluid has set the phase {phase}", "wait for Fluid to bind it again"))
+    message += _error_since_bound(runtime, dataset, world)
+    hint += f"; if the phase stays, read the controller's log: {_controller_log(engine)}"
+    return Cause(f"Dataset{phase}", str(Ref.of(dataset)), message, hint, patience=RETRY_PATIENCE)
 
 
 def claim_causes(claim: Manifest | None, runtime: Manifest, dataset: Manifest, world: World) -> Iterator[Cause]:
     name = str(Ref.of(dataset)._replace(kind=PERSISTENT_VOLUME_CLAIM.kind))
     if claim is None:
-        message = f"the Dataset is Bound, and Fluid has not created its claim{_last_words(runtime, dataset, world)}"
+        message = (
+            f"the Dataset is Bound, and Fluid has not created its claim{_error_since_bound(runtime, dataset, world)}"
+        )
         hint = "check the namespace's quotas, and the log of the Runtime's controller"
         yield Cause("ClaimMissing", name, message, hint, patience=RETRY_PATIENCE)
     elif is_terminating(claim):
-        hint = "remove the pods that mount it; if no new claim follows, delete the Runtime and create it again"
+        hint = "stop the pods that mount it; if no new claim follows, delete the Runtime and create it again"
         yield Cause("ClaimTerminating", name, "it is being deleted, so no new pod can mount it", hint)
     elif dig(claim, "status", "phase") == "Lost":
-        hint = "delete the Runtime and create it again"
-        yield Cause("ClaimLost", name, "its PersistentVolume is gone", hint, permanent=True)
+        yield Cause("ClaimLost", name, "its PersistentVolume is gone", _RECREATE_HINT, permanent=True)
+    elif dig(claim, "status", "phase") != "Bound" and is_fluids(claim):
+        volume = claim["spec"]["volumeName"]
+        hint = f"check that this volume exists and is free: kubectl describe persistentvolume {volume}"
+        yield Cause("ClaimPending", name, f"it is not bound to its volume {volume}", hint, patience=RETRY_PATIENCE)
 
 
 def foreign_claim(claim: Manifest | None) -> Iterator[Cause]:
     if claim and not is_fluids(claim) and not is_terminating(claim):
         message = "this claim is not Fluid's, so pods that mount it do not get the Dataset"
-        hint = "give the Dataset and its Runtime another name, or remove that claim"
+        hint = "give the Dataset and its Runtime another name; deleting that claim could destroy its data"
         yield Cause("ForeignClaim", str(Ref.of(claim)), message, hint, permanent=True)
 
 
-def _pod_causes(part: Component, workload: Manifest, dataset: Manifest, world: World) -> Iterator[Cause]:
-    if part.total < dig(workload, "spec", "replicas", default=0):
+def workload_causes(part: Component, dataset: Manifest, world: World) -> Iterator[Cause]:
+    """Why the pods of a master, worker or fuse are refused, or are not ready."""
+    workload = part.workload
+    if workload is None:
+        return
+    created = dig(workload, "status", "currentNumberScheduled", default=part.total)
+    if created < dig(workload, "spec", "replicas", default=part.desired):
         refusals = [event for event in warnings(workload, world) if event.get("reason") == "FailedCreate"]
         for event in refusals[-1:]:
             message = event.get("message", "").rpartition(" failed error: ")[2]
@@ -127,11 +162,15 @@ def _exclusive(cause: Cause, dataset: Manifest) -> Cause:
         why = "the nodes are held by workers of Datasets whose placement is Exclusive"
     else:
         why = "the Dataset's placement is Exclusive, so each worker needs a node with no other Fluid worker"
-    hint = "add nodes, lower replicas, or set placement: Shared on all Datasets that are to share nodes"
+    hint = "add nodes, lower replicas, or recreate all Datasets that are to share nodes with placement: Shared"
     return replace(cause, reason="ExclusivePlacement", message=f"{why} ({cause.message})", hint=hint)
 
 
-def _last_words(runtime: Manifest, dataset: Manifest, world: World) -> str:
+def _controller_log(engine: Engine) -> str:
+    return f"kubectl logs --namespace fluid-system deployment/{engine.controller}"
+
+
+def _error_since_bound(runtime: Manifest, dataset: Manifest, world: World) -> str:
     error = _last_error(runtime, _time(condition(dataset, "Ready")), world, {})
     return f" (its last error: {error})" if error else ""
 

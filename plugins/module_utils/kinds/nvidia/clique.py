@@ -11,10 +11,11 @@ from ...common.model import WARNING, Finding, Goal, Manifest, Readiness, Ref
 from ...common.text import counted
 from ...common.values import dig
 from ...common.world import World
-from ..base import Kind
+from ..base import Kind, Summary
 from ..rules.fields import child, entries, shown
 from ..rules.names import SUBDOMAIN
 from .members import DOMAIN_LABEL, INSTALL_HINT, daemon_causes, daemons_of, too_few
+from .summary import CLIQUES, clique_summary
 
 _UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NAME_HINT = "a clique is named <its ComputeDomain's UID>.<cliqueID>"
@@ -22,6 +23,7 @@ _NAME_HINT = "a clique is named <its ComputeDomain's UID>.<cliqueID>"
 
 class Clique(Kind):
     judged = True
+    section = CLIQUES
     install_hint = f"{INSTALL_HINT}; the driver has cliques since its release 25.12"
 
     def check(self, manifest: Manifest) -> Iterator[Finding]:
@@ -57,6 +59,9 @@ class Clique(Kind):
         if len(daemons) < needed:
             causes.append(too_few(ref, daemons))
         return Readiness.not_ready(message, ready, desired, causes)
+
+    def summary(self, obj: Manifest, world: World) -> Summary:
+        return clique_summary(obj)
 
 
 def _check_identity(clique: Manifest, uid: str, clique_id: str) -> Iterator[Finding]:
@@ -101,5 +106,5 @@ def _check_unique(daemons: list[tuple[str, Manifest]]) -> Iterator[Finding]:
         for field, scope, hint in rules:
             value = daemon.get(field)
             if value is not None and (first := seen.setdefault((field, repr((scope, value))), path)) != path:
-                at = path if field == "nodeName" else f"{path}.{field}"  # A server, too, faults the whole entry.
+                at = path if field == "nodeName" else f"{path}.{field}"  # The server names the whole entry too.
                 yield Finding(at, f"{field} {shown(value)} is also in {first}", hint)

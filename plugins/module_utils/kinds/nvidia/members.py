@@ -1,4 +1,4 @@
-"""The daemons of a compute domain, as its status, its cliques and their pods tell of them."""
+"""The daemons of a compute domain, read from its status, its cliques, its DaemonSet and their pods."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...common.model import Api, Cause, Manifest, Ref
-from ...common.text import listed
+from ...common.text import counted, listed
 from ...common.values import dig
 from ...common.world import Unreadable, World
-from ..core.apis import POD
-from ..core.pods import is_ready, pod_causes
+from ..core.apis import DAEMON_SET, POD
+from ..core.pods import is_ready, pod_causes, warnings_about
 
 GROUP, VERSION = "resource.nvidia.com", "v1beta1"
 DOMAIN = Api(GROUP, VERSION, "ComputeDomain", "computedomains")
@@ -25,6 +25,8 @@ INSTALL_HINT = (
 SHOWN_NODES = 18  # One full clique.
 #: Seconds that a daemon may take from joining to its first answer.
 DAEMON_PATIENCE = 30
+#: The controller copies and prunes entries every 2 s, so a state that lasts this long is not a stale copy.
+SYNC_SECONDS = 3
 
 
 class Member(NamedTuple):
@@ -70,6 +72,46 @@ def daemon_causes(about: Ref, uid: str, members: Sequence[Member], world: World)
         hint = "read its pod's log in the driver's namespace; nvidia-imex.service must be masked on the node"
         yield Cause("DaemonNotReady", str(about), message, hint, patience=DAEMON_PATIENCE)
     yield from pod_causes(_pods(uid, world), world)
+
+
+def missing_members(
+    domain: Manifest, members: Sequence[Member], expected: int, template: str, world: World
+) -> Iterator[Cause]:
+    """Why fewer nodes have joined than are expected: the workload is not placed, or its daemons do not start."""
+    ref, uid = Ref.of(domain), domain["metadata"]["uid"]
+    placed = len(_pods(uid, world))
+    with suppress(Unreadable):
+        for daemon_set in world.list(DAEMON_SET, labels={DOMAIN_LABEL: uid}):
+            placed = max(placed, dig(daemon_set, "status", "desiredNumberScheduled", default=0))
+            if refusal := _refusal(daemon_set, world):
+                yield refusal
+                return
+    if placed < expected:
+        yield too_few(ref, members, template)
+    elif not any(pod_causes(_pods(uid, world), world)):
+        message = f"the workload is placed, and the daemons on {counted(placed - len(members), 'node')} have not joined"
+        hint = f"read their logs: kubectl get pods --all-namespaces --selector {DOMAIN_LABEL}={uid}"
+        yield Cause("DaemonNotJoined", str(ref), message, hint, patience=DAEMON_PATIENCE)
+
+
+def leftover_daemons(uid: str, world: World) -> Iterator[Cause]:
+    """The daemon pods of a deleted domain. The driver lets the domain go without waiting for them."""
+    for pod in _pods(uid, world):
+        hint = "if it stays, check its node"
+        yield Cause("Terminating", str(Ref.of(pod)), "this daemon is shutting down", hint, patience=DAEMON_PATIENCE)
+
+
+def _refusal(daemon_set: Manifest, world: World) -> Cause | None:
+    counts = [dig(daemon_set, "status", key, default=0) for key in ("currentNumberScheduled", "desiredNumberScheduled")]
+    if 0 < counts[1] <= counts[0]:  # Every pod exists by now, so any Event is old.
+        return None
+    for event in reversed(warnings_about(daemon_set, world)):
+        if event.get("reason") == "FailedCreate":
+            ref = Ref.of(daemon_set)
+            message = event.get("message", "").removeprefix("Error creating: ")
+            hint = f"check the quotas and admission rules of the driver's namespace, {ref.namespace}"
+            return Cause("FailedCreate", str(ref), message, hint, patience=SYNC_SECONDS)
+    return None
 
 
 def too_few(about: Ref, members: Sequence[Member], template: str = "the domain's channel") -> Cause:

@@ -34,7 +34,7 @@ class FluidController(StandIn):
             try:
                 self.sync(obj)
             except StallError as stall:
-                self._warn(obj, stall.reason, str(stall))
+                self.warn(obj, stall.reason, str(stall))
                 self.loop.schedule(self, (kind, name, namespace), _RETRY_SECONDS)
 
     def users(self, obj):
@@ -45,7 +45,7 @@ class FluidController(StandIn):
             if obj["metadata"]["name"] in claims(pod) and pod["status"].get("phase") not in ("Succeeded", "Failed")
         ]
 
-    def _warn(self, obj, reason, message):
+    def warn(self, obj, reason, message):
         uid = obj["metadata"]["uid"]
         name = f"{obj['metadata']['name'][:200]}.{hashlib.sha256((uid + message).encode()).hexdigest()[:16]}"
         count, first, sent = self._warned.get(name, (0, now(), None))

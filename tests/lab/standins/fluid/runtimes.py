@@ -54,7 +54,12 @@ class Runtimes(FluidController):
         if not bound:
             self._check_setup(runtime, engine, dataset)
         wanted = workloads.workloads(runtime, engine, dataset, runtime_class)
-        present = {role: self._converge(runtime, engine, role, manifest, bound) for role, manifest in wanted.items()}
+        try:
+            present = {role: self._converge(runtime, engine, role, manifest) for role, manifest in wanted.items()}
+        except StallError:
+            if bound and engine.type == "alluxio":
+                self.set_status(dataset, status.checked_dataset(dataset, healthy=False))
+            raise
         if bound and self._is_asleep(runtime, engine):
             self._serve(runtime, dataset)
             return
@@ -115,10 +120,10 @@ class Runtimes(FluidController):
             self.set_status(dataset, status.failed_dataset(dataset, problem))
             raise StallError(f"Failed to setup ddc engine due to error {problem}")
 
-    def _converge(self, runtime, engine, role, manifest, bound):
-        """The role's workload. After setup, a deleted one is not made again, and most edits never reach it."""
+    def _converge(self, runtime, engine, role, manifest):
+        """The role's workload. A deleted one is not made again, and most edits never reach it."""
         current, key = self.loop.get(*identity(manifest)[1:]), (runtime["metadata"]["uid"], role)
-        if not current and bound and not self.api.find(*identity(manifest)):
+        if not current and key in self._sent and not self.api.find(*identity(manifest)):
             raise StallError(_missing_workload(manifest["metadata"]["name"]))
         if not current or (engine.follows_edits and self._sent.get(key) != manifest):
             current = self.api.apply(manifest, manager="helm")
@@ -154,6 +159,8 @@ class Runtimes(FluidController):
     def _bind(self, runtime, engine, dataset, mounts):
         if not status.bound_type(dataset):
             self.set_status(dataset, status.bound_dataset(dataset, engine, mounts))
+        elif dataset["status"]["phase"] == "Failed":
+            self.set_status(dataset, status.checked_dataset(dataset, healthy=True))
         self._serve(runtime, dataset)
 
     def _serve(self, runtime, dataset):

@@ -99,9 +99,18 @@ def failed_dataset(dataset, message):
     }
 
 
+def checked_dataset(dataset, healthy):
+    """After a health check, which moves a bound Dataset between Bound and Failed."""
+    old = dataset["status"]
+    why = {"reason": "DatasetReady", "message": f"The ddc runtime is {'ready' if healthy else 'not ready'}."}
+    conditions = with_condition(old["conditions"], "Ready", healthy, **why)
+    return {**old, "phase": "Bound" if healthy else "Failed", "conditions": conditions}
+
+
 def bound_type(dataset):
     status = dataset.get("status", {})
-    return status["runtimes"][0]["type"] if status.get("phase") == "Bound" and status.get("runtimes") else None
+    bound = status.get("phase") in ("Bound", "Failed") and status.get("runtimes")
+    return status["runtimes"][0]["type"] if bound else None
 
 
 def _cache_states():
