@@ -9,8 +9,8 @@ from ansible_collections.warmpool.k8s.tests.lab.standins.fluid.engines import EN
 from ansible_collections.warmpool.k8s.tests.lab.standins.fluid.rewriting import rewrite
 
 
-def recorded(reference, trace, kind):
-    lines = (reference / "traces" / f"{trace}.jsonl").read_text().splitlines()
+def recorded(recordings, trace, kind):
+    lines = (recordings / "traces" / f"{trace}.jsonl").read_text().splitlines()
     return [obj for line in lines if (obj := json.loads(line).get("object")) and obj["kind"].endswith(kind)]
 
 
@@ -41,16 +41,16 @@ def essence(deployment):
         "baseline/missing-priority-class",
     ],
 )
-def test_a_pools_deployment(reference, trace):
-    pool, real = (recorded(reference, f"substrate/{trace}", kind)[-1] for kind in ("WorkerPool", "Deployment"))
+def test_a_pools_deployment(recordings, trace):
+    pool, real = (recorded(recordings, f"substrate/{trace}", kind)[-1] for kind in ("WorkerPool", "Deployment"))
     generation = workers.Generation[trace.partition("/")[0].upper()]
 
     assert essence(workers.deployment(pool, generation)) == essence(real)
 
 
 @pytest.mark.parametrize("trace", ["juicefs-spec-rewritten", "vineyard-create", "thin-create", "main-cache-create"])
-def test_a_runtimes_rewritten_spec(reference, trace):
-    first, *_, last = recorded(reference, f"fluid/{trace}", "Runtime")
+def test_a_runtimes_rewritten_spec(recordings, trace):
+    first, *_, last = recorded(recordings, f"fluid/{trace}", "Runtime")
     # The server fills these in from the schema; the stand-in leaves out Vineyard's empty endpoint.
     ignored = {"management": None, "master": None, "client": None}
 
@@ -59,10 +59,10 @@ def test_a_runtimes_rewritten_spec(reference, trace):
 
 
 @pytest.mark.parametrize("trace", ["juicefs-create-partial", "vineyard-create", "thin-fuse-pod-unready"])
-def test_a_runtimes_phases_and_counters(reference, trace):
-    runtime = recorded(reference, f"fluid/{trace}", "Runtime")[-1]
+def test_a_runtimes_phases_and_counters(recordings, trace):
+    runtime = recorded(recordings, f"fluid/{trace}", "Runtime")[-1]
     workloads = {
-        obj["metadata"]["name"].rpartition("-")[2]: obj for obj in recorded(reference, f"fluid/{trace}", "Set")
+        obj["metadata"]["name"].rpartition("-")[2]: obj for obj in recorded(recordings, f"fluid/{trace}", "Set")
     }
 
     def numbers(fields):

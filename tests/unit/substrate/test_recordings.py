@@ -49,14 +49,14 @@ def has_its_workers(pool, world):
     return len(good) >= wanted["replicas"]
 
 
-def test_every_recording_is_listed(reference):
-    folder = reference / "traces" / "substrate"
+def test_every_recording_is_listed(recordings):
+    folder = recordings / "traces" / "substrate"
     assert {f"{path.parent.name}/{path.stem}" for path in folder.glob("*/*.jsonl")} == set(ENDINGS)
 
 
 @pytest.mark.parametrize(("name", "ending"), ENDINGS.items())
-def test_never_falsely_ready_and_right_at_the_end(reference, name, ending):
-    for line, world in replay(reference / "traces" / "substrate" / f"{name}.jsonl"):
+def test_never_falsely_ready_and_right_at_the_end(recordings, name, ending):
+    for line, world in replay(recordings / "traces" / "substrate" / f"{name}.jsonl"):
         for pool in world.of_kind("WorkerPool"):
             verdict = KIND.judge(pool, world, Goal())
             assert verdict.state != "ready" or has_its_workers(pool, world), line["t"]
