@@ -18,7 +18,7 @@ from ..plugin_utils.sources import new_reader, read_documents
 from ..plugin_utils.validation.batch import INSTALL_IT, NO_JSONSCHEMA
 
 try:
-    from ..plugin_utils.validation.whole import validate
+    from ..plugin_utils.validation.run import validate
 
     HAS_JSONSCHEMA = True
 except ImportError:
@@ -35,7 +35,8 @@ class ActionModule(ClusterAction):
             params = {**params, "definitions": []}  # Reported like any other input with no documents.
         in_background = self._leave_background()
         manifests = read_documents(self, params)
-        answer = self._ask_cluster(params, manifests, in_background) if params["cluster"] else None
+        ask = params["cluster"] and not manifests.is_over_limit
+        answer = self._ask_cluster(params, manifests, in_background) if ask else None
         if answer and answer.get("failed"):
             offline = validate(params, manifests, self._crds(params), None)
             return {**answer, "findings": offline.result()["findings"]}

@@ -16,7 +16,7 @@ from ..module_utils.common.options import MANIFESTS
 from ..module_utils.kinds.registry import OPTION_LISTS
 from .loading.document import Document
 from .loading.files import SUFFIXES
-from .loading.limits import Unreadable
+from .loading.limits import InputError
 from .loading.reader import Reader
 
 __all__ = ["Document", "load_documents", "new_reader", "read_documents"]
@@ -34,6 +34,8 @@ def load_documents(action: ActionBase, params: Params) -> list[Document]:
 def read_documents(action: ActionBase, params: Params) -> Reader:
     """The manifests that can be read, and findings about the rest."""
     reader = new_reader(action)
+    for option in OPTION_LISTS:
+        reader.count_data(params.get(option) or [])
     if params.get("definitions") is not None:
         reader.add_definitions(params["definitions"])
     if params.get("src") is not None:
@@ -79,4 +81,4 @@ def _decrypt(action: ActionBase, ciphertext: str) -> bytes:
         return bytes(action._loader._vault.decrypt(ciphertext.encode()))
     except (AnsibleError, ValueError):
         hint = "give its password with --ask-vault-pass, --vault-password-file or a vault credential"
-        raise Unreadable("it is encrypted with Ansible Vault, and no known password opens it", hint) from None
+        raise InputError("it is encrypted with Ansible Vault, and no known password opens it", hint) from None

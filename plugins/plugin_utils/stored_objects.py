@@ -10,7 +10,7 @@ from ..module_utils.common.values import dig
 from ..module_utils.crds.change import finding
 from ..module_utils.crds.reading import name_of, schemas, served_apis
 from ..module_utils.kinds.rules.fields import path_of
-from .validation.definition import Definition
+from .validation.kind_schema import KindSchema
 from .validation.pruning import Pruned, as_resource
 
 _KEEP = "keep the present CRD"
@@ -46,11 +46,11 @@ def _targets(read_at: Api, after: Manifest) -> list[Api]:
     return list(dict.fromkeys([*same, apis[0].at(stored)]))
 
 
-def _definition(crd: Manifest, api: Api) -> Definition:
-    return Definition(api, as_resource(schemas(crd)[api.version]), ignores_status=False, trusted=True)
+def _definition(crd: Manifest, api: Api) -> KindSchema:
+    return KindSchema(api, as_resource(schemas(crd)[api.version]), ignores_status=False, trusted=True)
 
 
-def _problems(obj: Manifest, old: Definition, new: Definition) -> Iterator[Finding]:
+def _problems(obj: Manifest, old: KindSchema, new: KindSchema) -> Iterator[Finding]:
     pruned = Pruned(obj, new.schema)
     for site in pruned.unknown:
         yield Finding(path_of(site.steps), f"would be hidden, as the new {new.api.version} has no such field", _HIDDEN)

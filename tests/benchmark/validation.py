@@ -18,7 +18,7 @@ from jsonschema import Draft4Validator
 from ...plugins.module_utils.kinds.rules.affinity import REQUIRED
 from ...plugins.plugin_utils import bundled
 from ...plugins.plugin_utils.loading.reader import Reader
-from ...plugins.plugin_utils.validation.whole import validate
+from ...plugins.plugin_utils.validation.run import validate
 from ..support.validating import pool
 
 ROUNDS = 3

@@ -1,7 +1,7 @@
 """Offline validation without Ansible around it, and small good manifests to spoil."""
 
 from ...plugins.plugin_utils.loading.reader import Reader
-from ...plugins.plugin_utils.validation.whole import validate
+from ...plugins.plugin_utils.validation.run import validate
 
 IMAGE = "registry.example.com/worker:v1"
 ASSET = {"url": "gs://assets/file", "sha256": "0" * 64}

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from .model import ERROR, Finding, Result
-from .text import counted
+from .text import counted, visible
 
 SHOWN_FINDINGS = 20
 
@@ -43,7 +43,7 @@ def describe(findings: Sequence[Finding]) -> str:
         lines += [f"  {_place(item)}{item}" for item in items]
     if len(findings) > SHOWN_FINDINGS:
         lines.append(f"The result's findings list {len(findings) - SHOWN_FINDINGS} more.")
-    return "\n".join(lines)
+    return "\n".join(map(visible, lines))
 
 
 def _place(finding: Finding) -> str:

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Callable, NamedTuple
 from urllib.parse import quote
 
+from .text import visible
+from .urls import MASK as MASK
+
 Manifest = dict[str, Any]
 Result = dict[str, Any]
 Params = Mapping[str, Any]
 ArgSpec = dict[str, dict[str, Any]]
 
-MASK = "********"
 #: The annotation in which kubectl keeps a full copy of an earlier manifest, credentials included.
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 #: Fields of metadata that only a stored object has, and those that it gets when it is deleted.
@@ -86,7 +88,7 @@ class Finding:
 
     def __str__(self) -> str:
         text = f"{self.message}; {self.hint}" if self.hint else self.message
-        return f"{self.path}: {text}" if self.path else text
+        return visible(f"{self.path}: {text}" if self.path else text)
 
     def as_result(self) -> Result:
         keys = ("severity", "index", "object", "path", "message", "hint", "file", "line")
@@ -124,6 +126,11 @@ class Cause:
     @property
     def likeness(self) -> tuple[str, str]:
         return self.reason, self.gist or self.message
+
+    def __post_init__(self) -> None:
+        """Each text becomes one line, so that whoever can write an Event cannot forge a line of the output."""
+        for name in ("reason", "object", "message", "hint"):
+            object.__setattr__(self, name, visible(str(getattr(self, name)).rstrip()))
 
     def __str__(self) -> str:
         more = f" and {self.count - 1} more" if self.count > 1 else ""

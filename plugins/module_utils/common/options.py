@@ -8,8 +8,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from .errors import Failure
 from .model import ArgSpec, Params
-from .redact import without_url_secrets
 from .text import counted, did_you_mean
+from .urls import without_url_secrets
 
 CONNECTION: ArgSpec = {
     "kubeconfig": {"type": "raw"},

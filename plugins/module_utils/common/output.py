@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from pathlib import Path
 
 from .errors import Failure
+from .files import write_atomically
 from .text import sentence
 
 
@@ -15,14 +15,7 @@ def write_whole(name: str, content: bytes, noun: str) -> str:
     path = Path(os.path.realpath(name))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".warmpool-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.write_bytes(content)
-            if path.is_file():
-                draft.chmod(path.stat().st_mode)
-            elif path.exists():
-                raise OSError(0, "it is not a plain file")
-            draft.replace(path)
+        write_atomically(path, content)
     except OSError as error:
         reason = sentence(f"{noun} cannot be written to {path}: {str(error.strerror).lower()}")
         raise Failure("Unwritable", f"{reason} Give the path of a file in a folder that you may write to.") from None

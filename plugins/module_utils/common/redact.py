@@ -1,26 +1,42 @@
-"""Keeps known credentials out of messages, which may quote anything that a server or a controller said."""
+"""Makes messages safe to paste. They may quote anything that a server or a controller said."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from typing import Any
+from functools import cache
+from typing import Any, Callable
 
+from .masking import mask_urls
 from .model import MASK, Result
+from .text import visible
+from .urls import masked_address, without_url_secrets
 from .values import dig
+
+__all__ = ["Redactor", "masked_address", "without_url_secrets"]
 
 #: Masking anything shorter would mangle ordinary words and numbers.
 SHORTEST_SECRET = 4
-_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]{0,30}://)(\S+)")
 _MESSAGE_KEYS = frozenset(("msg", "message", "hint", "warnings"))
+#: Copies of objects. A playbook may write them back, and callbacks print them escaped, so control characters stay.
+_OBJECT_KEYS = frozenset(("resource", "diff"))
 
 
 class Redactor:
+    """Masking a text takes time in its length, however many secrets there are. Watch threads may add some meanwhile."""
+
     def __init__(self) -> None:
-        self._secrets: frozenset[str] = frozenset()  # Replaced, never changed: watch threads add refreshed tokens.
+        self._secrets: set[str] = set()
+        #: The lengths of the secrets that start with the same characters.
+        self._lengths: dict[str, set[int]] = {}
 
     def add(self, *secrets: object) -> None:
-        self._secrets |= {secret for secret in secrets if isinstance(secret, str) and len(secret) >= SHORTEST_SECRET}
+        for secret in secrets:
+            if isinstance(secret, str) and secret not in self._secrets:
+                # A file's last line break is seldom quoted, and a Cause spells control characters out.
+                for form in {secret, secret.strip(), visible(secret.strip())}:
+                    if len(form) >= SHORTEST_SECRET:
+                        self._secrets.add(form)
+                        self._lengths.setdefault(form[:SHORTEST_SECRET], set()).add(len(form))
 
     def add_masked(self, clear: Any, masked: Any) -> None:
         """Add each value of `clear` that its masked copy hides, but not its name, which a bucket often shares."""
@@ -28,33 +44,36 @@ class Redactor:
         self.add(*(value for value in _hidden(clear, masked) if value not in public))
 
     def text(self, text: str) -> str:
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        return text
+        """`text` without credentials, and with no control character but the line feed."""
+        return "\n".join(map(visible, self._without_credentials(text).split("\n")))
 
     def messages(self, result: Result) -> Result:
-        """`result` with its prose masked. Names and other data stay whole, even if one equals a password."""
-        return dict(self._walk(result, prose=False)) if self._secrets else result
+        """`result` with its prose made safe. Names and other data stay whole, even if one equals a password."""
+        return dict(self._walk(result, cache(self.text), prose=False))
 
-    def _walk(self, value: Any, prose: bool) -> Any:
+    def _walk(self, value: Any, clean: Callable[[str], str], prose: bool) -> Any:
         if isinstance(value, dict):
-            return {key: self._walk(item, key in _MESSAGE_KEYS) for key, item in value.items()}
+            return {
+                key: self._walk(item, self._without_credentials if key in _OBJECT_KEYS else clean, key in _MESSAGE_KEYS)
+                for key, item in value.items()
+            }
         if isinstance(value, list):
-            return [self._walk(item, prose) for item in value]
-        return self.text(value) if prose and isinstance(value, str) else value
+            return [self._walk(item, clean, prose) for item in value]
+        return clean(value) if prose and isinstance(value, str) else value
 
+    def _without_credentials(self, text: str) -> str:
+        pieces, done = [], 0
+        for start, end in self._occurrences(text):
+            if start >= done:
+                pieces += [text[done:start], MASK]
+            done = max(done, end)
+        return mask_urls("".join([*pieces, text[done:]]))
 
-def without_url_secrets(text: str) -> str:
-    return _URL.sub(lambda url: url[1] + masked_address(url[2]), text) if "://" in text else text
-
-
-def masked_address(address: str) -> str:
-    """`address` is a URL without its scheme. Passwords are often not escaped, so they may hold "/", "?" and "@"."""
-    user, at, rest = address.rpartition("@")
-    if "?" in user:
-        return MASK
-    place, question_mark, _ = rest.partition("?")
-    return (f"{MASK}@" if at else "") + place + (f"?{MASK}" if question_mark else "")
+    def _occurrences(self, text: str) -> Iterator[tuple[int, int]]:
+        for start in range(len(text) if self._secrets else 0):
+            for length in tuple(self._lengths.get(text[start : start + SHORTEST_SECRET], ())):
+                if text[start : start + length] in self._secrets:
+                    yield start, start + length
 
 
 def _hidden(clear: Any, masked: Any) -> Iterator[Any]:

@@ -6,9 +6,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from ..common.batch import Batch, BatchItem, Reference
+from ..common.masking import mask_credentials
 from ..common.model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
 from ..common.schema import Served
 from ..common.world import World
+from .rules.masked import check_unmasked
+from .rules.metadata import check_metadata
 
 
 class Disruption(NamedTuple):
@@ -97,6 +100,10 @@ class Kind:
         """What the schema accepts and yet can never work. It runs first, so it must bear any JSON."""
         return ()
 
+    def check_all(self, manifest: Manifest) -> list[Finding]:
+        """`check`, and the checks that every kind gets."""
+        return list(dict.fromkeys([*check_metadata(manifest), *check_unmasked(manifest), *self.check(manifest)]))
+
     def checked_rules(self, manifest: Manifest) -> tuple[str, ...]:
         """How the messages start of the CRD's CEL rules that `check` covers, so that they need no CEL library."""
         return ()
@@ -122,8 +129,8 @@ class Kind:
         return manifest
 
     def mask(self, manifest: Manifest) -> Manifest:
-        """`manifest`, which is not changed, with MASK in place of every credential."""
-        return manifest
+        """`manifest`, which is not changed, with MASK in place of every credential. An override adds to this."""
+        return mask_credentials(manifest)
 
     def pristine(self, manifest: Manifest) -> Manifest:
         """`manifest`, which is not changed, without what its controller added and a new object must not have."""

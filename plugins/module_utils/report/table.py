@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..common.model import FAILED, PENDING, READY
-from ..common.text import counted, listed, sentence
+from ..common.text import counted, listed, sentence, visible
 from .fleet import CAPABILITIES, READ, Fleet, ObjectStatus, by_urgency
 
 WIDTH = 110
@@ -27,7 +27,7 @@ def table(fleet: Fleet, most: int) -> list[str]:
         [*_rows(shown), *_rest(rows[len(shown) :])] if shown else [],
         [*notes, f"{'READY' if fleet.is_ready else 'NOT READY'}: {fleet.verdict}"],
     )
-    return [_plain(fleet.scope), *(line for block in blocks if block for line in ("", *block))]
+    return [visible(fleet.scope), *(line for block in blocks if block for line in ("", *block))]
 
 
 def _rows(rows: Sequence[ObjectStatus]) -> Iterator[str]:
@@ -36,7 +36,7 @@ def _rows(rows: Sequence[ObjectStatus]) -> Iterator[str]:
     layout = f"{{:<{len(_MARGIN)}}}{{:<{kind}}}  {{:<{min(name, LONGEST_NAME)}}}  {{:>{count}}}  {{}}"
     yield layout.format(*cells[0])
     for row, line in zip(rows, cells[1:]):
-        yield _plain(layout.format(*line)).rstrip()
+        yield visible(layout.format(*line)).rstrip()
         if not row.is_ready:
             yield from _causes(row)
 
@@ -92,13 +92,8 @@ def _systems(fleet: Fleet) -> Iterator[str]:
 
 
 def _wrapped(lead: str, text: str) -> list[str]:
-    text = " ".join(_plain(text).split())
+    text = visible(text)
     if len(text) > LONGEST_MESSAGE:
         text = f"{text[:LONGEST_MESSAGE]}..."
     lines = textwrap.wrap(text, WIDTH - len(lead), break_long_words=False, break_on_hyphens=False)
     return [(" " * len(lead) if number else lead) + line for number, line in enumerate(lines)]
-
-
-def _plain(text: str) -> str:
-    """Whoever can write to the cluster must not be able to move the cursor or forge a line."""
-    return "".join(character if character.isprintable() else " " for character in text)

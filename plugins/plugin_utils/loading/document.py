@@ -53,10 +53,6 @@ class Document:
             value = value[step]
         return tuple(steps), True
 
-    def line_of(self, path: str) -> int | None:
-        """The line of the field at `path`. For a missing field, that of the nearest thing around it."""
-        return self._mark_at(path)[0]
-
     def locate(self, finding: Finding) -> Finding:
         """`finding` with its object and place, and with the file's own spelling if YAML made something else of it."""
         line, spelling = self._mark_at(finding.path)
@@ -67,6 +63,7 @@ class Document:
         return replace(finding, object=name, index=self.origin.index, file=self.origin.file, line=line)
 
     def _mark_at(self, path: str) -> tuple[int | None, Any]:
+        """For a missing field, the line is that of the nearest thing around it."""
         if self.mark is None:
             return self.origin.line, None
         steps, complete = self.steps(path)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ...module_utils.common.text import did_you_mean, listed
-from .limits import Budget, Unreadable
+from .limits import Budget, InputError
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -24,7 +24,7 @@ def find(path: str, folders: Sequence[str]) -> str:
     guess = did_you_mean(os.path.basename(path), [name for parent in parents for name in os.listdir(parent)])
     where = "" if os.path.isabs(path) else f" in {listed(folder for folder in folders if os.path.isdir(folder))}"
     hint = "name the folder instead: patterns are not expanded" if "*" in path else "check the path"
-    raise Unreadable(f"no such file or folder on the controller{where}", guess or hint)
+    raise InputError(f"no such file or folder on the controller{where}", guess or hint)
 
 
 def _as_users_see(path: str) -> str:
@@ -51,11 +51,11 @@ def walk(path: str, seen: set[str]) -> Iterator[str]:
 def read(path: str, budget: Budget) -> bytes:
     try:
         if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
-            raise Unreadable("this is a pipe or a device, not a file", "save its content to a file first")
+            raise InputError("this is a pipe or a device, not a file", "save its content to a file first")
         budget.spend_bytes(os.path.getsize(path))
         with open(path, "rb") as file:
             return file.read()
     except OSError as error:
-        raise Unreadable(
+        raise InputError(
             f"it cannot be read: {error.strerror}", "check its permissions, and any link's target"
         ) from None

@@ -8,15 +8,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .limits import Budget, Unreadable, too_deep
+from .limits import Budget, InputError, too_deep
 from .scalars import as_sent
 from .tree import Builder, Parsed
 
+LOOKS_LIKE_JSON = re.compile(r"\s*[{\[/]")  # A slash starts the comment that JSON must not have.
 _SPACE = re.compile(r"[ \t\n]*")
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}\n]|[^][{}\s,:"]+')
 
 
-def json_problem(text: str) -> Unreadable | None:
+def json_problem(text: str) -> InputError | None:
     """Why `text` is not one or more JSON values, if it is not."""
     # Nothing is kept or converted yet: the limits apply only once parse_json reads it.
     decoder = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len)
@@ -27,7 +28,7 @@ def json_problem(text: str) -> Unreadable | None:
     except json.JSONDecodeError as error:
         what = error.msg.removesuffix(" at").removesuffix(" starting")
         message = f"not valid JSON: {what[0].lower()}{what[1:]} at column {error.colno}"
-        return Unreadable(message, "check the commas, quotes and brackets there; JSON has no comments", error.lineno)
+        return InputError(message, "check the commas, quotes and brackets there; JSON has no comments", error.lineno)
     except RecursionError:
         return too_deep()
     return None
@@ -62,7 +63,7 @@ def _scalar(token: str, line: int) -> Any:
     if isinstance(value, str):  # Like Go, replace half of a surrogate pair, which could not be printed.
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, float) and not math.isfinite(value):
-        raise Unreadable("a number is beyond what JSON can hold", "put it in quotes", line)
+        raise InputError("a number is beyond what JSON can hold", "put it in quotes", line)
     return as_sent(value) if isinstance(value, float) else value
 
 

@@ -33,7 +33,7 @@ def _is_named(text: str, ref: Ref) -> bool:
     return text == str(ref) or (text.startswith(f"{ref.kind} ") and text.endswith((f" {ref.name}", f"/{ref.name}")))
 
 
-def discreet(document: Document, findings: list[Finding]) -> list[Finding]:
+def mask_secrets(document: Document, findings: list[Finding]) -> list[Finding]:
     """`findings` without the document's credentials, even those that are short, or numbers, or need escaping."""
     manifest = document.manifest
     kind = known_kind(document.group, manifest["kind"]) if findings else None
@@ -63,7 +63,7 @@ def relocate(result: Result, documents: Sequence[Document]) -> Result:
         return result
     before = [Finding(**finding) for finding in result["findings"]]
     after = [
-        discreet(document, [document.locate(finding)])[0] if document else finding
+        mask_secrets(document, [document.locate(finding)])[0] if document else finding
         for document, finding in owners(before, documents)
     ]
     relocated = {**result, "findings": [finding.as_result() for finding in after]}

@@ -6,29 +6,30 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from ...module_utils.common.documents import Origin
+from ...module_utils.common.garbage import rare_garbage_collection
 from ...module_utils.common.model import LAST_APPLIED, SET_BY_SERVER, STORAGE_FIELDS, Finding, Manifest, Ref
 from ...module_utils.common.text import did_you_mean
 from ...module_utils.kinds.rules.fields import mapping, shown
 from . import files
-from .collector import paused_collector
+from .counting import refuse_too_many_values
 from .document import Document
 from .encoding import decode, tidy
-from .json_text import json_problem, parse_json
-from .limits import DEEPEST, Budget, OverLimit, Unreadable, too_deep
+from .json_text import LOOKS_LIKE_JSON, json_problem, parse_json
+from .limits import Budget, InputError, OverLimit
 from .scalars import as_sent
 from .tree import Mark, Parsed
 from .yaml_text import parse_yaml
 
+_T = TypeVar("_T")
 _VAULT_HEADER = "$ANSIBLE_VAULT;"
-_LOOKS_LIKE_JSON = re.compile(r"\s*[{\[/]")  # A slash starts the comment that JSON must not have.
 _IDENTITY = {"apiVersion": re.compile(r"([-.a-z0-9]+/)?[-a-z0-9]+"), "kind": re.compile(r"[A-Za-z][-A-Za-z0-9]*")}
 
 
 def _no_vault(ciphertext: str) -> bytes:
-    raise Unreadable("it is encrypted with Ansible Vault", "decrypt it first")
+    raise InputError("it is encrypted with Ansible Vault", "decrypt it first")
 
 
 class Reader:
@@ -43,55 +44,64 @@ class Reader:
         self._decrypt = decrypt
         self._budget = Budget()
         self._seen: set[str] = set()
-        self._stopped = False
+        self.is_over_limit = False
         self._decrypted: list[str] = []
 
-    @paused_collector()
+    @rare_garbage_collection()
     def add_paths(self, paths: Any) -> None:
         """A file or a folder, or a list of them."""
-        for path in paths if isinstance(paths, list) else [paths]:
-            if not isinstance(path, str) or not path.strip() or "\0" in path:
-                self._report(Unreadable("a path is empty or not text", "give a file or a folder, or a list of them"))
-                continue
-            try:
-                found = files.find(path, self._folders)
-            except Unreadable as problem:
-                self._report(problem, path)
-                continue
-            for file in files.walk(found, self._seen):
-                self._attempt(self._add_file, file, file)
+        given = paths if isinstance(paths, list) else [paths]
+        found = [file for path in given for file in self._files_at(path)]
+        texts = {file: self._attempt(file, self._read, file) or "" for file in found}
+        self._attempt(found[0] if len(found) == 1 else None, refuse_too_many_values, [*texts.values()], self._budget)
+        for file, text in texts.items():
+            self._attempt(file, self._add_text, text, file)
 
-    @paused_collector()
+    @rare_garbage_collection()
     def add_definitions(self, definitions: Any) -> None:
         """A manifest or YAML text, or a list of them."""
-        for item in definitions if isinstance(definitions, list) else [definitions]:
-            self._attempt(self._add_definition, item, None)
+        items = definitions if isinstance(definitions, list) else [definitions]
+        self.count_data(items)
+        self._attempt(None, refuse_too_many_values, [item for item in items if isinstance(item, str)], self._budget)
+        for item in items:
+            self._attempt(None, self._add_definition, item)
 
-    def _attempt(self, add: Callable[[Any], None], source: Any, file: str | None) -> None:
-        if self._stopped:
-            return
+    def count_data(self, items: list[Any]) -> None:
+        """Hold input that Ansible has parsed, such as an option list, to the same limits as files."""
+        self._attempt(None, self._budget.spend_data, items)
+
+    def _attempt(self, file: str | None, step: Callable[..., _T], *arguments: Any) -> _T | None:
+        """Turns an InputError into a finding. Once the input is over a limit, no further step runs."""
         try:
-            add(source)
-        except Unreadable as problem:
-            self._stopped = isinstance(problem, OverLimit)
+            return None if self.is_over_limit else step(*arguments)
+        except InputError as problem:
+            self.is_over_limit = isinstance(problem, OverLimit)
             self._report(problem, file)
+            return None
 
-    def _add_file(self, file: str) -> None:
+    def _files_at(self, path: Any) -> Iterable[str]:
+        if isinstance(path, str) and path.strip() and "\0" not in path:
+            try:
+                return files.walk(files.find(path, self._folders), self._seen)
+            except InputError as problem:
+                self._report(problem, path)
+        else:
+            self._report(InputError("a path is empty or not text", "give a file or a folder, or a list of them"))
+        return ()
+
+    def _read(self, file: str) -> str:
         text = decode(files.read(file, self._budget))
-        if text.startswith(_VAULT_HEADER):
-            text = decode(self._decrypt(text))
-        self._add_text(text, file)
+        return decode(self._decrypt(text)) if text.startswith(_VAULT_HEADER) else text
 
     def _add_definition(self, definition: Any) -> None:
         if isinstance(definition, str):
-            self._budget.spend_bytes(len(definition))
             self._add_text(decode(definition.encode(errors="surrogatepass")), None)
         else:
             self._add_value(_as_json(definition), None, None)
 
     def _add_text(self, text: str, file: str | None) -> None:
         for parsed in self._parse(text, file):
-            if isinstance(parsed, Unreadable):
+            if isinstance(parsed, InputError):
                 self._report(parsed, file, self.count)
                 self.count += 1
                 continue
@@ -100,8 +110,8 @@ class Reader:
             self._decrypted.clear()
             self.findings += [self._attribute(problem, self.documents[first:], file) for problem in parsed.problems]
 
-    def _parse(self, text: str, file: str | None) -> Iterable[Parsed | Unreadable]:
-        if _LOOKS_LIKE_JSON.match(text):
+    def _parse(self, text: str, file: str | None) -> Iterable[Parsed | InputError]:
+        if LOOKS_LIKE_JSON.match(text):
             problem = json_problem(text)
             if problem is None:
                 return parse_json(text, self._budget)
@@ -142,7 +152,7 @@ class Reader:
         path = re.sub(r"^(?:\.?(?:items)?\[\d+\])+\.?", "", problem.path)
         return replace(document.locate(replace(problem, path=path)), line=problem.line)
 
-    def _report(self, problem: Unreadable, file: str | None = None, index: int | None = None) -> None:
+    def _report(self, problem: InputError, file: str | None = None, index: int | None = None) -> None:
         self.findings.append(Finding("", problem.message, problem.hint, index=index, file=file, line=problem.line))
 
 
@@ -195,14 +205,12 @@ def _without_server_fields(manifest: Manifest) -> Manifest:
     return manifest
 
 
-def _as_json(value: Any, depth: int = 1) -> Any:
+def _as_json(value: Any) -> Any:
     """A copy of data that Ansible parsed, with numbers as kubectl would send them."""
-    if isinstance(value, (dict, list)) and depth > DEEPEST:
-        raise too_deep()
     if isinstance(value, dict):
-        return {str(key): _as_json(item, depth + 1) for key, item in value.items()}
+        return {str(key): _as_json(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_json(item, depth + 1) for item in value]
+        return [_as_json(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
-        raise Unreadable(f"{value} is a number that JSON cannot hold", "put it in quotes")
+        raise InputError(f"{value} is a number that JSON cannot hold", "put it in quotes")
     return as_sent(value) if isinstance(value, float) else value

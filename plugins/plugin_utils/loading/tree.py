@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ...module_utils.common.model import Finding
 from ...module_utils.common.values import as_text, clone
 from ...module_utils.kinds.rules.fields import RENDER_IT, child, shown
-from .limits import DEEPEST, VALUE_BYTES, Budget, Unreadable, too_deep
+from .limits import DEEPEST, VALUE_BYTES, Budget, InputError, too_deep
 
 #: A line, and then: the marks of a mapping or list by key or position, how the file spells a value that is
 #: not text, or None. It is a plain tuple because there is one for every value.
@@ -102,7 +102,7 @@ class Builder:
         if anchor not in self._anchors:
             hint = 'define the anchor earlier in the same document, or quote text that starts with "*"'
             # Its name is not shown: it may be a password that starts with an asterisk.
-            raise Unreadable("an alias refers to no finished anchor", hint, line)
+            raise InputError("an alias refers to no finished anchor", hint, line)
         value, detail, weight, height = self._anchors[anchor]
         if self.depth + height > DEEPEST:
             raise too_deep(line)
@@ -141,7 +141,7 @@ class Builder:
         if value is MERGE:
             return value
         if isinstance(value, (dict, list)):
-            raise Unreadable('a key is itself a mapping or a list, as happens with "{{ }}"', RENDER_IT, line)
+            raise InputError('a key is itself a mapping or a list, as happens with "{{ }}"', RENDER_IT, line)
         if as_text(value) != spelling:
             self._stack[-1].key = spelling
             self._report(f"YAML reads the unquoted key {spelling} as {shown(value)}", f'write "{spelling}"', line)
@@ -162,4 +162,4 @@ def _merge_sources(value: Any, marks: Any, line: int) -> tuple[tuple[Any, Any], 
         return ((value, marks),)
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         return tuple((item, marks[position][1]) for position, item in enumerate(value))
-    raise Unreadable('"<<" is followed by something other than mappings', "write <<: *anchor", line)
+    raise InputError('"<<" is followed by something other than mappings', "write <<: *anchor", line)

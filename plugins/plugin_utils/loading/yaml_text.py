@@ -11,13 +11,13 @@ from typing import Any
 import yaml
 
 from ...module_utils.kinds.rules.fields import RENDER_IT
-from .limits import Budget, OverLimit, Unreadable, too_deep
+from .limits import Budget, InputError, OverLimit, too_deep
 from .scalars import resolve
 from .tree import Builder, Parsed
 
 Decrypt = Callable[[str], str]
 
-_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DOCUMENT_START = re.compile(r"^(?=---(?:[ \t]|$))", re.MULTILINE)
 _NO_CONTENT = re.compile(r"(?:---)?(?:[ \t]*(?:#.*)?\n|%.*\n)*")
 _STANDARD_TAG = "tag:yaml.org,2002:"
@@ -25,7 +25,7 @@ _TEXT_TAGS = ("!", "!unsafe", f"{_STANDARD_TAG}str", f"{_STANDARD_TAG}timestamp"
 _RESOLVED_TAGS = tuple(_STANDARD_TAG + name for name in ("int", "float", "bool", "null", "merge"))
 
 
-def parse_yaml(text: str, budget: Budget, decrypt: Decrypt) -> Iterator[Parsed | Unreadable]:
+def parse_yaml(text: str, budget: Budget, decrypt: Decrypt) -> Iterator[Parsed | InputError]:
     first_line = 1
     for part in _DOCUMENT_START.split(text):
         try:
@@ -33,7 +33,7 @@ def parse_yaml(text: str, budget: Budget, decrypt: Decrypt) -> Iterator[Parsed |
                 yield from _documents(part, first_line, budget, decrypt)
         except OverLimit:
             raise
-        except Unreadable as problem:
+        except InputError as problem:
             yield problem
         except yaml.YAMLError as error:
             yield _explain(error, part, first_line)
@@ -43,7 +43,7 @@ def parse_yaml(text: str, budget: Budget, decrypt: Decrypt) -> Iterator[Parsed |
 def _documents(text: str, first_line: int, budget: Budget, decrypt: Decrypt) -> Iterator[Parsed]:
     builder = Builder(budget)
     event: Any
-    for event in iter(_Parser(text).get_event, None):
+    for event in iter(Parser(text).get_event, None):
         kind = type(event)
         if kind is yaml.ScalarEvent:
             line = event.start_mark.line + first_line
@@ -66,7 +66,7 @@ def _scalar(event: Any, line: int, decrypt: Decrypt) -> Any:
         return _tagged(event.tag, event.value, line, decrypt)
     value = resolve(event.value)
     if isinstance(value, float) and not math.isfinite(value):
-        raise Unreadable(f"{event.value} is a number that JSON cannot hold", "put it in quotes", line)
+        raise InputError(f"{event.value} is a number that JSON cannot hold", "put it in quotes", line)
     return value
 
 
@@ -78,20 +78,20 @@ def _tagged(tag: str, text: str, line: int, decrypt: Decrypt) -> str:
             return decrypt(text)
         if tag == f"{_STANDARD_TAG}binary":
             return base64.b64decode(text).decode()
-    except Unreadable as problem:
-        raise Unreadable(problem.message, problem.hint, line) from None
+    except InputError as problem:
+        raise InputError(problem.message, problem.hint, line) from None
     except ValueError:
-        raise Unreadable("a !!binary value is not text in base64", "remove the tag", line) from None
+        raise InputError("a !!binary value is not text in base64", "remove the tag", line) from None
     # The tag is not shown: it may be a password that starts with an exclamation mark.
-    raise Unreadable("a value has a YAML tag that manifests do not know", 'quote text that starts with "!"', line)
+    raise InputError("a value has a YAML tag that manifests do not know", 'quote text that starts with "!"', line)
 
 
-def _explain(error: yaml.YAMLError, text: str, first_line: int) -> Unreadable:
+def _explain(error: yaml.YAMLError, text: str, first_line: int) -> InputError:
     """The parser's complaint in plain words. The line itself is never quoted, since it may hold a credential."""
     if isinstance(error, yaml.reader.ReaderError):
         code = error.character if isinstance(error.character, int) else ord(error.character)
         line = first_line + text.count("\n", 0, max(0, text.find(chr(code))))
-        return Unreadable(f"the control character U+{code:04X} is not allowed in YAML", "remove it", line)
+        return InputError(f"the control character U+{code:04X} is not allowed in YAML", "remove it", line)
     mark, context = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
     problem = str(getattr(error, "problem", None) or "it cannot be parsed")
     if context and ("expected ':'" in problem or "end of stream" in problem):
@@ -102,8 +102,8 @@ def _explain(error: yaml.YAMLError, text: str, first_line: int) -> Unreadable:
     if "nesting depth" in problem:  # Newer libyaml has a limit of its own, and looks ahead.
         return too_deep(first_line + row)
     if re.match(r"[ -]*\t", culprit):
-        return Unreadable("a tab is used for indentation, which YAML forbids", "indent with spaces", first_line + row)
-    return Unreadable(
+        return InputError("a tab is used for indentation, which YAML forbids", "indent with spaces", first_line + row)
+    return InputError(
         f"not valid YAML: {problem}",
         _advice(problem, culprit, "\n".join(lines[max(0, row - 1) : row + 1])),
         first_line + row,

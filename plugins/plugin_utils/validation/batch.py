@@ -14,12 +14,13 @@ from ...module_utils.common.values import dig
 from ...module_utils.kinds.base import Kind
 from ...module_utils.kinds.core.apis import CRD
 from ...module_utils.kinds.registry import known_kind
+from ...module_utils.kinds.rules.masked import check_unmasked
 from ...module_utils.kinds.rules.metadata import check_metadata
 from ...module_utils.reconcile.conflicts import find_conflicts
 from ...module_utils.reconcile.intents import is_crd, previews
 from .. import bundled
 from ..loading.document import Document
-from ..loading.placing import discreet
+from ..loading.placing import mask_secrets
 
 NO_JSONSCHEMA = "the controller lacks the Python package jsonschema, version 4.18 or later"
 INSTALL_IT = "install the collection's requirements.txt with the pip of Ansible's own Python"
@@ -29,11 +30,12 @@ def crds_among(documents: Iterable[Document]) -> list[Document]:
     return [document for document in documents if is_crd(document.manifest)]
 
 
-def third_layer(document: Document, is_object: bool = False) -> list[Finding]:
+def check_object(document: Document, is_object: bool = False) -> list[Finding]:
     """A document of an unknown kind need not be an object at all: a Kustomization has no name."""
     kind = known_kind(document.group, document.manifest["kind"])
-    findings = [*check_metadata(document.manifest)] if kind or is_object else []
-    return list(dict.fromkeys([*findings, *(kind.check(document.manifest) if kind else ())]))
+    if kind:
+        return kind.check_all(document.manifest)
+    return [*(check_metadata(document.manifest) if is_object else ()), *check_unmasked(document.manifest)]
 
 
 def check_batch(documents: Sequence[Document], params: Params) -> list[Finding]:
@@ -42,8 +44,8 @@ def check_batch(documents: Sequence[Document], params: Params) -> list[Finding]:
     if any(finding.severity == ERROR for finding in findings):
         # The module will not run, so its findings would come only on the next try.
         for document in documents:
-            errors = [document.locate(finding) for finding in third_layer(document) if finding.severity == ERROR]
-            findings += discreet(document, errors)
+            errors = [document.locate(finding) for finding in check_object(document) if finding.severity == ERROR]
+            findings += mask_secrets(document, errors)
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.index or 0)
 
 

@@ -1,4 +1,4 @@
-"""Runs every layer over every document, so that all findings come at once and none comes twice."""
+"""Runs every check over every document, so that all findings come at once and none comes twice."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from ...module_utils.reconcile.conflicts import find_conflicts, find_duplicates,
 from ...module_utils.reconcile.intents import previews
 from ...module_utils.tasks.validate import NOT_INSTALLED
 from ..loading.document import Document
-from ..loading.placing import discreet, owners
-from .batch import third_layer
+from ..loading.placing import mask_secrets, owners
+from .batch import check_object
 from .keywords import REQUIRED, UNCHECKED
-from .library import Library, declared
+from .library import SchemaLibrary, declared
 
 VALID, INVALID, SKIPPED, PARTLY_CHECKED = "valid", "invalid", "skipped", "unchecked"
 #: The `reason` of a field that only a new object needs.
@@ -25,7 +25,7 @@ _IF_NEW = "RequiredIfNew"
 
 
 @dataclass
-class Entry:
+class CheckedDocument:
     """One document, and what was found in it."""
 
     document: Document
@@ -34,7 +34,7 @@ class Entry:
     checked: bool = False
 
     def note(self, findings: Iterable[Finding]) -> None:
-        self.findings += discreet(self.document, [*map(self.document.locate, findings)])
+        self.findings += mask_secrets(self.document, [*map(self.document.locate, findings)])
 
     @property
     def verdict(self) -> str:
@@ -46,31 +46,31 @@ class Entry:
 
 
 class Validation:
-    def __init__(self, library: Library, namespace: str | None = None) -> None:
-        self.entries: list[Entry] = []
+    def __init__(self, library: SchemaLibrary, namespace: str | None = None) -> None:
+        self.entries: list[CheckedDocument] = []
         #: Findings that belong to no entry, such as a file that cannot be read.
-        self.loose: list[Finding] = []
+        self.unattached: list[Finding] = []
         self._library = library
         self._namespace = namespace or "default"
 
     def add_documents(self, documents: Iterable[Document]) -> None:
         for document in documents:
-            self._add(document, self._layers(document))
+            self._add(document, self._check(document))
 
     def add_option_lists(self, params: Params) -> None:
         for origin, manifest, findings in previews(params, self._namespace, self._library.candidates):
             if manifest is None:
-                self.loose += findings
+                self.unattached += findings
             else:
                 document = Document(manifest, origin, partial=True)
-                self._add(document, [*findings, *(_unless_stored(item, manifest) for item in self._layers(document))])
+                self._add(document, [*findings, *(_unless_stored(item, manifest) for item in self._check(document))])
 
     def add_unplaced(self, findings: Iterable[Finding]) -> None:
         """Findings that were made while reading, and already have their line."""
         for entry, finding in self._owned(findings):
-            (entry.findings if entry else self.loose).append(finding)
+            (entry.findings if entry else self.unattached).append(finding)
 
-    def add_rehearsal(self, findings: Iterable[Finding], unrehearsed: Iterable[Finding]) -> None:
+    def add_dry_run(self, findings: Iterable[Finding], unrehearsed: Iterable[Finding]) -> None:
         """A server's dry run settles what could only be guessed offline, and repeats much in other words."""
         doubtful = {id(entry) for entry, _ in self._owned(unrehearsed)}
         for entry in self.entries:
@@ -80,7 +80,7 @@ class Validation:
         refused = {id(entry) for entry in self.entries if entry.verdict == INVALID}
         for owner, finding in self._owned(findings):
             if owner is None:
-                self.loose += [] if finding in self.loose else [finding]
+                self.unattached += [] if finding in self.unattached else [finding]
             elif _is_news(finding, owner, id(owner) in refused):
                 if finding.reason == NOT_INSTALLED:  # It says more than our guess at the version.
                     owner.findings = [item for item in owner.findings if item.path != finding.path]
@@ -97,16 +97,16 @@ class Validation:
             entries[item].note([finding])
 
     def _add(self, document: Document, findings: Sequence[Finding]) -> None:
-        self.entries.append(Entry(document, checked=self._library.find(document) is not None))
+        self.entries.append(CheckedDocument(document, checked=self._library.find(document) is not None))
         self.entries[-1].note(findings)
 
-    def _layers(self, document: Document) -> list[Finding]:
+    def _check(self, document: Document) -> list[Finding]:
         definition = self._library.find(document)
-        found = third_layer(document, is_object=definition is not None)
+        found = check_object(document, is_object=definition is not None)
         if definition:
             found += definition.check(document.manifest, found)
-        elif slip := self._library.slip(document):
-            found.append(slip)
+        elif misspelling := self._library.misspelling(document):
+            found.append(misspelling)
         faulty = {finding.path for finding in found if finding.severity == ERROR}
         return [finding for finding in found if finding.severity == ERROR or finding.path not in faulty]
 
@@ -114,7 +114,7 @@ class Validation:
         known = self._library.find(document) or known_kind(document.group, document.manifest["kind"])
         return document.as_item(known is None or known.api.namespaced, self._namespace)
 
-    def _owned(self, findings: Iterable[Finding]) -> list[tuple[Entry | None, Finding]]:
+    def _owned(self, findings: Iterable[Finding]) -> list[tuple[CheckedDocument | None, Finding]]:
         by_document = {id(entry.document): entry for entry in self.entries}
         pairs = owners(findings, [entry.document for entry in self.entries])
         return [(by_document.get(id(document)), finding) for document, finding in pairs]
@@ -131,7 +131,7 @@ def _unless_stored(finding: Finding, manifest: Manifest) -> Finding:
     )
 
 
-def _is_news(finding: Finding, entry: Entry, refused: bool) -> bool:
+def _is_news(finding: Finding, entry: CheckedDocument, refused: bool) -> bool:
     if finding.reason == NOT_INSTALLED:
         return all(item.path != "kind" for item in entry.findings)
     if finding.severity == ERROR:
@@ -141,7 +141,7 @@ def _is_news(finding: Finding, entry: Entry, refused: bool) -> bool:
 
 def check_declared(objects: Sequence[Document], batch: Sequence[Document]) -> list[Finding]:
     """The errors in `objects` by the CRDs of `batch`, and what could not be checked."""
-    validation = Validation(Library(declared(batch)))
+    validation = Validation(SchemaLibrary(declared(batch)))
     validation.add_documents(objects)
     findings = (finding for entry in validation.entries for finding in entry.findings)
     return [finding for finding in findings if finding.severity == ERROR or finding.reason == UNCHECKED]

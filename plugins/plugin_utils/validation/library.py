@@ -13,24 +13,24 @@ from ...module_utils.kinds.base import Kind
 from .. import bundled
 from ..loading.document import Document
 from .batch import crds_among
-from .definition import Definition, definitions_in
+from .kind_schema import KindSchema, definitions_in
 
-#: How alike two names must be for one to count as a slip of the other. JindoRuntime and ThinRuntime stay below.
-_A_SLIP = 0.88
+#: How alike two names must be for one to count as a misspelling of the other. JindoRuntime and ThinRuntime stay below.
+_TYPO_LIKENESS = 0.88
 
 
 @cache
-def bundled_definitions() -> list[Definition]:
+def bundled_definitions() -> list[KindSchema]:
     return [definition for crd in bundled.all_crds() for definition in definitions_in(crd, trusted=True)]
 
 
-def declared(documents: Iterable[Document]) -> list[Definition]:
+def declared(documents: Iterable[Document]) -> list[KindSchema]:
     return [definition for document in crds_among(documents) for definition in definitions_in(document.manifest)]
 
 
 def rival_crds(documents: Iterable[Document]) -> Iterator[Finding]:
     """Two schemas for one version, as in a folder that holds several releases: either choice would be a guess."""
-    seen: dict[object, tuple[Definition, Document]] = {}
+    seen: dict[object, tuple[KindSchema, Document]] = {}
     for document in crds_among(documents):
         for definition in definitions_in(document.manifest):
             first, source = seen.setdefault(definition.api, (definition, document))
@@ -40,32 +40,32 @@ def rival_crds(documents: Iterable[Document]) -> Iterator[Finding]:
                 yield origin.locate(Finding("", message, "give the CRDs of one release"), Ref.of(document.manifest))
 
 
-class Library:
-    def __init__(self, *sources: Iterable[Definition]) -> None:
+class SchemaLibrary:
+    def __init__(self, *sources: Iterable[KindSchema]) -> None:
         """A kind comes, with all its versions, from the first source that has it."""
-        self._kinds: dict[tuple[str, str], dict[str, Definition]] = {}
+        self._kinds: dict[tuple[str, str], dict[str, KindSchema]] = {}
         for source in sources:
-            kinds: dict[tuple[str, str], dict[str, Definition]] = {}
+            kinds: dict[tuple[str, str], dict[str, KindSchema]] = {}
             for item in source:
                 kinds.setdefault((item.api.group, item.api.kind), {})[item.api.api_version] = item
             self._kinds = kinds | self._kinds
-        self._slips: dict[tuple[str, str], Finding | None] = {}
+        self._misspellings: dict[tuple[str, str], Finding | None] = {}
 
-    def find(self, document: Document) -> Definition | None:
+    def find(self, document: Document) -> KindSchema | None:
         return self._kinds.get((document.group, document.manifest["kind"]), {}).get(document.manifest["apiVersion"])
 
     def candidates(self, kind: Kind) -> list[Served]:
         versions = self._kinds.get((kind.api.group, kind.api.kind), {}).values()
         return [_served(definition) for definition in versions]
 
-    def slip(self, document: Document) -> Finding | None:
+    def misspelling(self, document: Document) -> Finding | None:
         """For a manifest with no definition: the mistake, if it was plainly meant to have one."""
         key = document.manifest["apiVersion"], document.manifest["kind"]
-        if key not in self._slips:
-            self._slips[key] = self._slip(document.group, *key)
-        return self._slips[key]
+        if key not in self._misspellings:
+            self._misspellings[key] = self._misspelling(document.group, *key)
+        return self._misspellings[key]
 
-    def _slip(self, group: str, api_version: str, kind: str) -> Finding | None:
+    def _misspelling(self, group: str, api_version: str, kind: str) -> Finding | None:
         for (known_group, known_kind), versions in self._kinds.items():
             if known_kind == kind and (not group or _alike(group, known_group)):
                 quoted = listed(f'"{version}"' for version in versions).replace(" and ", " or ")
@@ -77,7 +77,7 @@ class Library:
         return None
 
 
-def _served(definition: Definition) -> Served:
+def _served(definition: KindSchema) -> Served:
     return Served(definition.api, lambda: None if definition.problem else definition.schema)
 
 
@@ -86,4 +86,4 @@ def _likeness(one: str, other: str) -> float:
 
 
 def _alike(one: str, other: str) -> bool:
-    return _likeness(one, other) >= _A_SLIP or sorted(one.lower()) == sorted(other.lower())
+    return _likeness(one, other) >= _TYPO_LIKENESS or sorted(one.lower()) == sorted(other.lower())

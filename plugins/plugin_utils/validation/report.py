@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,13 +9,11 @@ from xml.etree import ElementTree
 
 from ...module_utils.common.errors import Failure, describe
 from ...module_utils.common.model import ERROR, WARNING, Finding, Ref, Result
-from ...module_utils.common.text import counted
+from ...module_utils.common.text import counted, visible
 from .engine import INVALID, PARTLY_CHECKED, SKIPPED, VALID, Validation
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
-
-class Case(NamedTuple):
+class DocumentOutcome(NamedTuple):
     """A document, or something that could not be read as one."""
 
     index: int | None  # type: ignore[assignment]
@@ -27,16 +24,17 @@ class Case(NamedTuple):
     findings: list[Finding]
 
 
-class Report:
+class ValidationReport:
     def __init__(self, validation: Validation, strict: bool) -> None:
         self._failing = (ERROR, WARNING) if strict else (ERROR,)
         self._cases = [
-            Case(item.index, item.object, item.file, item.line, INVALID, [item]) for item in validation.loose
+            DocumentOutcome(item.index, item.object, item.file, item.line, INVALID, [item])
+            for item in validation.unattached
         ]
         for entry in validation.entries:
             (index, file, line), name = entry.document.origin, str(Ref.of(entry.document.manifest))
             findings = sorted(entry.findings, key=lambda finding: finding.line or 0)
-            self._cases.append(Case(index, name, file, line, entry.verdict, findings))
+            self._cases.append(DocumentOutcome(index, name, file, line, entry.verdict, findings))
         self.findings = [finding for case in self._cases for finding in case.findings]
         verdicts = Counter(case.verdict for case in self._cases)
         errors = sum(finding.severity == ERROR for finding in self.findings)
@@ -61,7 +59,7 @@ class Report:
         result = {
             "changed": False,
             "findings": [finding.as_result() for finding in self.findings],
-            "documents": [dict(zip(Case._fields[:-1], case)) for case in self._cases],
+            "documents": [dict(zip(DocumentOutcome._fields[:-1], case)) for case in self._cases],
             "counts": self._counts,
             "summary": self.summary,
         }
@@ -75,11 +73,11 @@ class Report:
         root = ElementTree.Element("testsuites", name="warmpool.k8s.validate")
         suites: dict[str, ElementTree.Element] = {}
         for case in self._cases:
-            source = _printable(case.file or "variables")
+            source = visible(case.file or "variables")
             if source not in suites:
                 suites[source] = ElementTree.SubElement(root, "testsuite", name=source)
             place = {"file": source, "line": str(case.line or 1)} if case.file else {}
-            name = _printable(case.object or "input") + (f" (line {case.line})" if case.line else "")
+            name = visible(case.object or "input") + (f" (line {case.line})" if case.line else "")
             self._fill(ElementTree.SubElement(suites[source], "testcase", place, name=name, classname=source), case)
         for element in (root, *suites.values()):
             for attribute, tag in (
@@ -92,10 +90,10 @@ class Report:
         ElementTree.indent(root)
         return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
-    def _fill(self, element: ElementTree.Element, case: Case) -> None:
+    def _fill(self, element: ElementTree.Element, case: DocumentOutcome) -> None:
         text = "\n".join(map(_line, case.findings))
         if failing := [finding for finding in case.findings if finding.severity in self._failing]:
-            ElementTree.SubElement(element, "failure", message=_printable(str(failing[0])), type="Invalid").text = text
+            ElementTree.SubElement(element, "failure", message=visible(str(failing[0])), type="Invalid").text = text
             return
         if case.verdict != VALID:
             why = "no schema is known for this kind" if case.verdict == SKIPPED else "some checks could not be made"
@@ -108,9 +106,4 @@ def _line(finding: Finding) -> str:
     place = ":".join(str(part) for part in (finding.file, finding.line) if part) if finding.file else ""
     if not finding.file and finding.line:
         place = f"definitions:{finding.line}"
-    return _printable(": ".join(filter(None, (place, finding.severity, finding.object, str(finding)))))
-
-
-def _printable(text: str) -> str:
-    """On one line, and with nothing that XML forbids or a terminal would act on."""
-    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+    return visible(": ".join(filter(None, (place, finding.severity, finding.object, str(finding)))))

@@ -8,7 +8,7 @@ from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import 
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.output import write_whole
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading.reader import Reader
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.batch import check_batch
-from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.whole import validate
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.run import validate
 from ansible_collections.warmpool.k8s.tests.support.validating import (
     IMAGE,
     config,

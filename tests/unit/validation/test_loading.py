@@ -4,8 +4,9 @@ import os
 
 import pytest
 import yaml
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Finding
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.substrate.rules import check_pool
-from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading import limits
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading import limits, tree
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading.reader import Reader
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading.scalars import resolve
 
@@ -126,14 +127,16 @@ def test_tags_and_braces_stay_text(read):
     ],
 )
 def test_lines(read, path, line):
-    assert read("# A pool\n---\n" + TEXT).documents[0].line_of(path) == line
+    assert read("# A pool\n---\n" + TEXT).documents[0].locate(Finding(path, "")).line == line
 
 
 def test_lines_in_json_and_indexes_in_lists(read):
     reader = read(json.dumps({"kind": "List", "items": [POOL, POOL]}, indent=2), "a.json")
     lines = json.dumps({"kind": "List", "items": [POOL, POOL]}, indent=2).splitlines()
     wanted = [number for number, line in enumerate(lines, 1) if "replicas" in line]
-    assert [(item.origin.index, item.line_of("spec.replicas")) for item in reader.documents] == list(enumerate(wanted))
+    assert [(item.origin.index, item.locate(Finding("spec.replicas", "")).line) for item in reader.documents] == list(
+        enumerate(wanted)
+    )
 
 
 @pytest.mark.parametrize(
@@ -250,10 +253,40 @@ def test_too_many_bytes_are_refused_unread(tmp_path):
     assert [finding.message for finding in reader.findings] == ["the input is larger than the limit of 32 MiB"]
 
 
-def test_too_many_values(read, monkeypatch):
+@pytest.mark.parametrize(
+    "text", [f"{TEXT}---\n" * 3, json.dumps([POOL] * 3), "{}" * 41, "{}\n---\n" * 41, "- a\n" * 41]
+)
+def test_too_many_values_are_refused_before_any_is_built(read, monkeypatch, text):
     monkeypatch.setattr(limits, "MOST_VALUES", 40)
-    reader = read(f"{TEXT}---\n{TEXT}---\n{TEXT}")
-    assert (len(reader.documents), [finding.hint for finding in reader.findings]) == (
-        1,
-        ["split it over several tasks"],
-    )
+    monkeypatch.setattr(tree.Builder, "__init__", None)
+    inline = Reader()
+    inline.add_definitions(text)
+    for reader in (read(text), inline):
+        assert [finding.message for finding in reader.findings] == ["the input has more than the limit of 40 values"]
+
+
+def test_separators_within_a_text_are_not_values(read, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_VALUES", 40)
+    assert len(manifests(read(HEAD + "data:\n  a: |\n" + "    - {a: b},\n" * 50))) == 1
+
+
+def nested(levels, width):
+    value = "x"
+    for _ in range(levels):
+        value = [value] * width
+    return {**POOL, "data": value}
+
+
+@pytest.mark.parametrize(
+    ("definitions", "words"),
+    [
+        pytest.param(lambda: nested(60, 2), "2,000,000 values", id="aliases"),
+        pytest.param(lambda: nested(2000, 1), "100 levels", id="deep"),
+        pytest.param(lambda: [{**POOL, "data": "x" * limits.MIB}] * 33, "32 MiB", id="data"),
+        pytest.param(lambda: "#" + "é" * 16 * limits.MIB, "32 MiB", id="text"),
+    ],
+)
+def test_the_limits_hold_for_inline_input(definitions, words):
+    reader = Reader()
+    reader.add_definitions(definitions())
+    assert ([words in finding.message for finding in reader.findings], reader.documents) == ([True], [])

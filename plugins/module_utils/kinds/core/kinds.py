@@ -26,7 +26,7 @@ class Secret(Prerequisite):
             key: dict.fromkeys(values, MASK) if isinstance(values, dict) else MASK
             for key, values in pick(manifest, "data", "stringData").items()
         }
-        return {**manifest, **hidden}
+        return super().mask({**manifest, **hidden})
 
 
 class Namespace(Kind):

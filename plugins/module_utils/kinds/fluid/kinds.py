@@ -33,7 +33,7 @@ class FluidKind(Kind):
     install_hint = "install Fluid, or its CRDs alone with the module warmpool.k8s.crd and components: [fluid]"
 
     def mask(self, manifest: Manifest) -> Manifest:
-        return credentials.mask(manifest)
+        return super().mask(credentials.mask(manifest))
 
 
 class PairedKind(FluidKind):

@@ -16,7 +16,7 @@ from .keywords import REQUIRED, UNCHECKED, Keywords, schema_problem
 from .pruning import Pruned, as_resource
 
 
-class Definition:
+class KindSchema:
     def __init__(self, api: Api, schema: Any, ignores_status: bool = True, trusted: bool = False) -> None:
         """A `trusted` schema is a bundled one, or one that a server has accepted."""
         self.api = api
@@ -39,7 +39,7 @@ class Definition:
         return Keywords(self._root)
 
     def check(self, manifest: Manifest, known: Sequence[Finding] = ()) -> list[Finding]:
-        """What the schema and its CEL rules find, apart from what repeats the third layer's `known` findings."""
+        """What the schema and its CEL rules find, apart from what repeats the `known` findings."""
         if self.problem:
             return [Finding("", f"its CRD has no usable schema: {self.problem}", "correct the CRD")]
         pruned = Pruned(manifest, self._root)
@@ -70,7 +70,7 @@ class Definition:
                     yield finding
 
 
-def definitions_in(crd: Manifest, trusted: bool = False) -> Iterator[Definition]:
+def definitions_in(crd: Manifest, trusted: bool = False) -> Iterator[KindSchema]:
     """The served versions of a CRD of any shape."""
     group, kind, plural = (dig(crd, "spec", *path) for path in (["group"], ["names", "kind"], ["names", "plural"]))
     if not all(isinstance(name, str) for name in (group, kind, plural)):
@@ -79,4 +79,4 @@ def definitions_in(crd: Manifest, trusted: bool = False) -> Iterator[Definition]
         if version.get("served"):
             api = Api(group, str(version.get("name")), kind, plural, dig(crd, "spec", "scope") != "Cluster")
             ignores_status = dig(version, "subresources", "status") is not None
-            yield Definition(api, dig(version, "schema", "openAPIV3Schema"), ignores_status, trusted)
+            yield KindSchema(api, dig(version, "schema", "openAPIV3Schema"), ignores_status, trusted)

@@ -1,0 +1,43 @@
+"""The logic of `validate`, from input that has been read to a report."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils.common.garbage import rare_garbage_collection
+from ...module_utils.common.model import Api, Finding, Params, Result
+from ..loading.reader import Reader
+from .engine import Validation
+from .kind_schema import KindSchema
+from .library import SchemaLibrary, bundled_definitions, declared, rival_crds
+from .report import ValidationReport
+
+
+@rare_garbage_collection()
+def validate(
+    params: Params, manifests: Reader, crds: Reader | None = None, cluster: Result | None = None
+) -> ValidationReport:
+    """`cluster` is the module's answer, if a cluster was asked."""
+    answer = cluster or {}
+    given = declared(crds.documents) if crds else []
+    served = [KindSchema(Api(*item["api"]), item["schema"], trusted=True) for item in answer.get("schemas", ())]
+    library = SchemaLibrary(given, declared(manifests.documents), served, bundled_definitions())
+
+    validation = Validation(library, answer.get("namespace") or params.get("namespace"))
+    if crds:
+        validation.unattached += [
+            *(replace(finding, index=None) for finding in crds.findings),
+            *rival_crds(crds.documents),
+        ]
+        if not given and not crds.findings:
+            hint = "give files or folders with CustomResourceDefinitions of apiextensions.k8s.io/v1"
+            validation.unattached.append(Finding("", "the option crds holds no CRD", hint))
+    validation.add_documents(manifests.documents)
+    if not manifests.is_over_limit:
+        validation.add_option_lists(params)
+    validation.add_unplaced(manifests.findings)
+    validation.compare(answer.get("stored"))
+    if cluster:
+        validation.add_dry_run(*([Finding(**item) for item in answer[key]] for key in ("findings", "unrehearsed")))
+
+    return ValidationReport(validation, bool(params.get("strict")))
