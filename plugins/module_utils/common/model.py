@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Callable, NamedTuple
 from urllib.parse import quote
 
-from .text import visible
+from .text import one_line, visible
 from .urls import MASK as MASK
 
 Manifest = dict[str, Any]
@@ -130,7 +130,7 @@ class Cause:
     def __post_init__(self) -> None:
         """Each text becomes one line, so that whoever can write an Event cannot forge a line of the output."""
         for name in ("reason", "object", "message", "hint"):
-            object.__setattr__(self, name, visible(str(getattr(self, name)).rstrip()))
+            object.__setattr__(self, name, one_line(str(getattr(self, name))))
 
     def __str__(self) -> str:
         more = f" and {self.count - 1} more" if self.count > 1 else ""

@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from .masking import mask_urls
 from .model import MASK, Result
-from .text import visible
+from .text import one_line, visible
 from .urls import masked_address, without_url_secrets
 from .values import dig
 
@@ -32,8 +32,8 @@ class Redactor:
     def add(self, *secrets: object) -> None:
         for secret in secrets:
             if isinstance(secret, str) and secret not in self._secrets:
-                # A file's last line break is seldom quoted, and a Cause spells control characters out.
-                for form in {secret, secret.strip(), visible(secret.strip())}:
+                # A file's last line break is seldom quoted, and a Cause puts its message on one line.
+                for form in {secret, secret.strip(), one_line(secret)}:
                     if len(form) >= SHORTEST_SECRET:
                         self._secrets.add(form)
                         self._lengths.setdefault(form[:SHORTEST_SECRET], set()).add(len(form))

@@ -15,6 +15,11 @@ def visible(text: str) -> str:
     return text if text.isprintable() else _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    """What another program said, with spaces for its line feeds and tabs, and other control characters spelt out."""
+    return visible(re.sub(r"[\n\t][\n\t ]*", " ", text.strip()))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 

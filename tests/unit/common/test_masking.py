@@ -76,7 +76,7 @@ def test_a_url_in_any_message_loses_its_credentials():
 def test_control_characters_are_spelt_out():
     forged = "\x1b[2J\rready\n\x9b\u202eREADY"
     spelt = r"\x1b[2J\rready\n\x9b\u202eREADY"
-    assert str(Cause("Failed", "Pod a", forged)) == f"Pod a: Failed: {spelt}"
+    assert str(Cause("Failed", "Pod a", forged)) == "Pod a: Failed: " + spelt.replace(r"\n", " ")
     assert describe([Finding(forged, "bad", object=forged)]).count(spelt) == 2
     stored = {"metadata": {"annotations": {"message": forged}}}
     result = Redactor().messages({"msg": "one\n\x1b[2Jtwo", "warnings": ["\rx"], "resource": stored})

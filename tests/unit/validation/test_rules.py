@@ -169,9 +169,9 @@ def test_names_follow_the_kind(api_version, kind, name, good):
     assert (not list(check_metadata(manifest(api_version, kind, name, {})))) == good
 
 
-def test_the_recorded_verdicts_of_a_real_server(reference):
-    cases = [json.loads(line) for line in (reference / "cases/workerpool-verdicts.jsonl").read_text().splitlines()]
-    baseline = [reference / "upstream/substrate/2026-08-baseline/ate.dev_workerpools.yaml"]
+def test_the_recorded_verdicts_of_a_real_server(recordings):
+    cases = [json.loads(line) for line in (recordings / "cases/workerpool-verdicts.jsonl").read_text().splitlines()]
+    baseline = [recordings / "upstream/substrate/2026-08-baseline/ate.dev_workerpools.yaml"]
     documents = [case["manifest"] for case in cases]
     wanted = [case["verdict"] != "valid" for case in cases]
     assert [bool(validated(document).get("failed")) for document in documents] == wanted
