@@ -7,7 +7,9 @@ action_groups:
     - compute_domain
     - compute_domain_info
     - crd
+    - data_load
     - dataset
+    - dataset_info
     - node
     - node_drain
     - report

@@ -18,6 +18,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [data.fluid.io]
     resources:
+      - dataloads
       - datasets
       - alluxioruntimes
       - cacheruntimes

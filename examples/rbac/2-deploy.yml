@@ -15,6 +15,7 @@ rules:
     verbs: [create, patch, delete]
   - apiGroups: [data.fluid.io]
     resources:
+      - dataloads
       - datasets
       - alluxioruntimes
       - cacheruntimes

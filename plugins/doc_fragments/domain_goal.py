@@ -15,11 +15,11 @@ options:
     choices: [usable, formed]
     default: usable
   single_clique:
-    description: With O(wait_for=formed), all nodes must also be in one NVLink partition.
+    description: Whether all nodes must also be in one NVLink partition. Needs O(wait_for=formed).
     type: bool
     default: false
   min_ready:
-    description: With O(wait_for=formed), how many nodes are expected, as a count or a percentage of C(numNodes). By
-      default C(numNodes).
+    description: How many nodes are expected, as a count or a percentage of C(numNodes). By default C(numNodes). Needs
+      O(wait_for=formed).
     type: raw
 """

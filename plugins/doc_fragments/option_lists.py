@@ -21,6 +21,11 @@ options:
     description: Runtimes, each given by the options of M(warmpool.k8s.runtime).
     type: list
     elements: dict
+  data_loads:
+    description: DataLoads, each given by the options of M(warmpool.k8s.data_load).
+    type: list
+    elements: dict
+    version_added: 0.2.0
   compute_domains:
     description: ComputeDomains, each given by the options of M(warmpool.k8s.compute_domain).
     type: list

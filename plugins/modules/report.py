@@ -97,6 +97,10 @@ report:
       description: The same for Datasets.
       type: list
       elements: dict
+    data_loads:
+      description: The same for DataLoads.
+      type: list
+      elements: dict
     compute_domains:
       description: The same for ComputeDomains.
       type: list

@@ -39,6 +39,14 @@ def put(manifest: Manifest, path: tuple[str, ...], value: Any) -> None:
         del manifest[head]
 
 
+def take(manifest: Any, *path: str) -> Any:
+    """Remove the field at `path`, as `put` does, and return its value. None if there is no such field."""
+    value = dig(manifest, *path)
+    if value is not None:
+        put(manifest, path, None)
+    return value
+
+
 def pick(mapping: Manifest, *keys: str) -> Manifest:
     return {key: mapping[key] for key in keys if key in mapping}
 

@@ -203,3 +203,18 @@ class Recipe:
         `draft` is a copy of the stored object, or a new one with no uid. The `spec` option is already in it.
         """
         raise NotImplementedError
+
+    def all_kinds(self) -> Sequence[Kind]:
+        """Every kind that the options can describe."""
+        return [self.kind({})]
+
+    def options_of(self, obj: Manifest, world: World) -> Result:
+        """The reverse of `edit`, for `export`: the options that describe a stored object, with None for a default.
+
+        `obj` is a copy. Take out of it what the options cover; the rest becomes `spec`, `labels` and `annotations`.
+        """
+        return {}
+
+    def mask_for_export(self, kind: Kind, obj: Manifest) -> Manifest:
+        """`obj` with MASK in place of what an export must leave out."""
+        return kind.mask(obj)

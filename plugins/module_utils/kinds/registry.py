@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..common.model import Api, ArgSpec
 from .base import Kind, Recipe
 from .core import kinds as core
+from .fluid import data_load
 from .fluid import kinds as fluid
 from .fluid.recipes import DatasetRecipe, RuntimeRecipe
 from .nvidia import domain
@@ -48,4 +49,5 @@ register(*core.KINDS)
 register(sandbox_config.KIND, sandbox_configs=sandbox_config.RECIPE)
 register(pool.KIND, pools=pool_recipe.RECIPE)
 register(*fluid.KINDS, datasets=DatasetRecipe(), runtimes=RuntimeRecipe())
+register(data_load.KIND, data_loads=data_load.RECIPE)
 register(*domain.KINDS, compute_domains=domain.DomainRecipe())

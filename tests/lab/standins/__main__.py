@@ -6,6 +6,7 @@ import sys
 from ..api import Api
 from .fluid.advanced import AdvancedStatefulSets
 from .fluid.datasets import Datasets
+from .fluid.loads import DataLoads
 from .fluid.runtimes import Runtimes
 from .kubelet import Kubelet
 from .loop import Loop
@@ -15,7 +16,7 @@ from .substrate import Substrate
 STANDINS = {
     "kubelet": [Kubelet],
     "substrate": [Substrate],
-    "fluid": [Datasets, Runtimes, AdvancedStatefulSets],
+    "fluid": [Datasets, Runtimes, DataLoads, AdvancedStatefulSets],
     "nvidia": [Nvidia],
 }
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.registry import kind_named
-from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import Target
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import WaitTarget
 from ansible_collections.warmpool.k8s.tests.support.world import replay
 
 #: The seconds at which the Runtime becomes usable, stops being so, and so on; and the first cause at the end.
@@ -50,8 +50,8 @@ NOT_RECORDED = ("ThinRuntimeProfile", "CacheRuntimeClass")
 
 
 @pytest.fixture(scope="module")
-def folder(reference):
-    return reference / "traces/fluid"
+def folder(recordings):
+    return recordings / "traces/fluid"
 
 
 def verdicts(path, goal=Goal(), unreadable=NOT_RECORDED):  # noqa: B008
@@ -67,7 +67,7 @@ def verdicts(path, goal=Goal(), unreadable=NOT_RECORDED):  # noqa: B008
             obj["spec"]["template"]["spec"]["containers"][0]["resources"] = edited
         if ref:
             kind = kind_named(ref.kind)
-            found[line["t"]] = Target(kind, kind.api, *ref[1:], goal=goal).judge(ref, world.objects.get(ref), world)
+            found[line["t"]] = WaitTarget(kind, kind.api, *ref[1:], goal=goal).judge(ref, world.objects.get(ref), world)
     return found
 
 
@@ -122,7 +122,9 @@ def test_a_deletion_ends_with_the_runtime_and_names_the_pod_until_then(folder, n
     found, rules = {}, kind_named(kind)
     for line, world in replay(folder / f"thin-delete-{name}-in-use.jsonl"):
         ref = Ref(kind, line["object"]["metadata"]["namespace"], "demo")
-        found[line["t"]] = Target(rules, rules.api, *ref[1:], state="absent").judge(ref, world.objects.get(ref), world)
+        found[line["t"]] = WaitTarget(rules, rules.api, *ref[1:], state="absent").judge(
+            ref, world.objects.get(ref), world
+        )
     assert turns(found) == [gone]
     blocked = next(verdict for second, verdict in found.items() if second > 0.2)
     assert (blocked.causes[0].reason, blocked.causes[0].object) == ("InUse", f"Pod {ref.namespace}/app")

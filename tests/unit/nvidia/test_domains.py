@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
-from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import Target
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import WaitTarget
 from ansible_collections.warmpool.k8s.tests.support.validating import validated
 from ansible_collections.warmpool.k8s.tests.support.world import Snapshot, replay
 
@@ -99,6 +99,15 @@ def test_a_crd_that_requires_num_nodes_is_named_when_a_zero_stalls(num_nodes, re
     assert hanging == ["OutdatedCRD"] * (num_nodes == 0)
 
 
+def test_a_deleted_domain_is_gone_once_its_own_daemons_are():
+    target = WaitTarget(DOMAIN_KIND, DOMAIN_KIND.api, "ns", "train", state="absent", uid=UID)
+    worlds = Snapshot(dead_pod("n1")), Snapshot(dead_pod("n1", uid="other"))
+    assert [outcome(target.judge(Ref.of(domain()), None, world)) for world in worlds] == [
+        "pending Terminating",
+        "ready",
+    ]
+
+
 def daemon_set(created, desired):
     return marked("DaemonSet", "daemons", status={"currentNumberScheduled": created, "desiredNumberScheduled": desired})
 
@@ -187,12 +196,12 @@ TRUTH = {
 LAG = 2.2
 
 
-def recorded(reference, name, goal):
+def recorded(recordings, name, goal):
     found = []
-    for line, world in replay(reference / f"traces/nvidia/{name}.jsonl"):
+    for line, world in replay(recordings / f"traces/nvidia/{name}.jsonl"):
         if line["object"]["kind"] == "ComputeDomain":
             ref, uid = Ref.of(line["object"]), line["object"]["metadata"]["uid"]
-        target = Target(DOMAIN_KIND, DOMAIN_KIND.api, *ref[1:], goal=goal)
+        target = WaitTarget(DOMAIN_KIND, DOMAIN_KIND.api, *ref[1:], goal=goal)
         found.append((line["t"], target.judge(ref, world.objects.get(ref), world)))
         if (name, line["t"]) == ("stale-entry-and-extra-node", 10.882):
             # Pods were not recorded. Next, this daemon is killed, and its pod stays until 17.3 s.
@@ -207,13 +216,13 @@ def ready_spans(found):
     return list(zip(seconds[::2], seconds[1::2]))
 
 
-def test_every_recording_has_its_truth(reference):
-    assert {path.stem for path in (reference / "traces/nvidia").glob("*.jsonl")} == set(TRUTH)
+def test_every_recording_has_its_truth(recordings):
+    assert {path.stem for path in (recordings / "traces/nvidia").glob("*.jsonl")} == set(TRUTH)
 
 
 @pytest.mark.parametrize("name", TRUTH)
-def test_recordings_are_formed_when_the_daemons_were_and_never_during_a_flicker(reference, name):
-    found = recorded(reference, name, FORMED)
+def test_recordings_are_formed_when_the_daemons_were_and_never_during_a_flicker(recordings, name):
+    found = recorded(recordings, name, FORMED)
     spans, hold = ready_spans(found), max(verdict.hold for _, verdict in found)
     for start, _ in TRUTH[name]:
         assert len([span for span in spans if start <= span[0] <= start + LAG]) == 1
@@ -223,11 +232,11 @@ def test_recordings_are_formed_when_the_daemons_were_and_never_during_a_flicker(
     assert found[-1][1].state != "ready"
 
 
-def test_recordings_that_say_ready_are_neither_in_one_clique_nor_usable(reference):
-    split = recorded(reference, "two-cliques-and-no-fabric", ONE_CLIQUE)
+def test_recordings_that_say_ready_are_neither_in_one_clique_nor_usable(recordings):
+    split = recorded(recordings, "two-cliques-and-no-fabric", ONE_CLIQUE)
     assert ready_spans(split) == []
     assert outcome(dict(split)[15.864]) == "pending NoFabric SeveralCliques"
-    assert "ready" not in {verdict.state for _, verdict in recorded(reference, "template-name-taken", Goal())}
+    assert "ready" not in {verdict.state for _, verdict in recorded(recordings, "template-name-taken", Goal())}
 
 
 def test_validate_checks_a_clique_by_its_schema_and_its_rules():

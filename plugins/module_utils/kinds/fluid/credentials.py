@@ -21,6 +21,13 @@ _LABELS = ("labels", "annotations", "nodeSelector", "matchLabels")
 
 _SECRET_WORD = r"secret|passw|token|credential|metaurl|(?:access|account|api|private)[-_.]?key"
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|^[as]k$", re.IGNORECASE)
+_SETTING_NAME = re.compile(
+    r"(?:^|[-_.])(?:region|endpoint|bucket|storage|size|bytes|type|default|timeout|ttl|interval|threads|dir|level|max"
+    r"|min|ratio|cache|vers|version)$",
+    re.IGNORECASE,
+)
+#: No "@", "?" or "=", so it holds no login, query or assignment.
+_SETTING_VALUE = re.compile(r"[\w.:/,%+-]+")
 _ASSIGNMENT = re.compile(rf"""((?:{_SECRET_WORD})[\w.-]{{0,80}}=)("[^"]*"|'[^']*'|[^\s\]]+)""", re.IGNORECASE)
 
 
@@ -36,6 +43,21 @@ def mask(manifest: Manifest) -> Manifest:
             if condition.get("reason") != "DatasetReady":
                 condition.pop("message", None)
     return masked
+
+
+def with_settings(masked: Manifest, clear: Manifest) -> Manifest:
+    """`masked` with those values of the spec restored whose names mark an ordinary setting, such as a region."""
+    return {**masked, "spec": _with_settings(masked.get("spec", {}), clear.get("spec", {}), "")}
+
+
+def _with_settings(masked: Any, clear: Any, name: str) -> Any:
+    if isinstance(masked, list):
+        return [_with_settings(item, twin, "") for item, twin in zip(masked, clear)]
+    if isinstance(masked, dict):  # An environment variable has its name beside its value.
+        names = {key: str(clear.get("name", "")) if key == "value" else key for key in masked}
+        return {key: _with_settings(item, clear[key], names[key]) for key, item in masked.items()}
+    is_setting = _SETTING_NAME.search(name) and not _SECRET_NAME.search(name) and _SETTING_VALUE.fullmatch(str(clear))
+    return clear if masked == MASK and is_setting else masked
 
 
 def scrubbed(text: str, *objects: Manifest | None) -> str:

@@ -10,14 +10,15 @@ from ...common.batch import Batch, BatchItem, Reference
 from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.values import clone, is_terminating
 from ...common.world import Unreadable, World
-from ..base import Kind, Summary
-from . import checks, credentials, deletion, edits, readiness, relations, rewriting, stalls, summary
+from ..base import ControllerPods, Kind, Summary
+from . import checks, controllers, credentials, deletion, edits, readiness, relations, rewriting, stalls, summary
 from .engines import (
     DATASET,
     ENGINES,
     PROFILE,
     RUNTIME_CLASS,
     Engine,
+    bound_engine,
     claim_of,
     namesake,
     origin_of,
@@ -27,7 +28,7 @@ from .engines import (
 
 
 class FluidKind(Kind):
-    """Also all there is to say about a profile or a class, which Runtimes refer to."""
+    """What all of Fluid's kinds share. Profiles and classes need no more."""
 
     rank = 20
     install_hint = "install Fluid, or its CRDs alone with the module warmpool.k8s.crd and components: [fluid]"
@@ -102,6 +103,12 @@ class Runtime(PairedKind):
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return readiness.judge_runtime(obj, self.engine, world, goal)
 
+    def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        return controllers.owned_by(obj, world)
+
+    def controller(self, obj: Manifest) -> ControllerPods:
+        return controllers.engine_controller(self.engine)
+
     def summary(self, obj: Manifest, world: World) -> Summary:
         return summary.runtime_summary(obj)
 
@@ -145,6 +152,14 @@ class Dataset(PairedKind):
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return readiness.judge_dataset(obj, world, goal)
+
+    def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        runtime = runtime_of(obj, world)
+        return [runtime, *controllers.owned_by(runtime, world)] if runtime else []
+
+    def controller(self, obj: Manifest) -> ControllerPods:
+        engine = bound_engine(obj)
+        return controllers.engine_controller(engine) if engine else controllers.DATASET_CONTROLLER
 
     def summary(self, obj: Manifest, world: World) -> Summary:
         return summary.dataset_summary(obj)

@@ -38,7 +38,7 @@ def judge_runtime(runtime: Manifest, engine: Engine, world: World, goal: Goal) -
     if not verdict.causes:
         return verdict
     quoted = [runtime, dataset, template_of(runtime, world)]
-    causes = (replace(cause, message=stalls.one_line(scrubbed(cause.message, *quoted))) for cause in verdict.causes)
+    causes = (replace(cause, message=stalls.shortened(scrubbed(cause.message, *quoted))) for cause in verdict.causes)
     return replace(verdict, causes=grouped(causes))
 
 

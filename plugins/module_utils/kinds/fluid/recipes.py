@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-from ...common.model import ArgSpec, Finding, Manifest, Params
+from ...common.model import ArgSpec, Finding, Manifest, Params, Result
 from ...common.options import MIN_READY
 from ...common.quantity import parse_quantity
 from ...common.schema import Served
 from ...common.values import as_quantity, dig, put
+from ...common.world import World
 from ..base import Kind, Recipe
 from .checks import ACCESS_MODES
+from .credentials import with_settings
 from .engines import CACHE, ENGINES, WORKER, Engine
 from .kinds import DATASET_KIND, RUNTIME_KINDS
+from .options_of import dataset_options, runtime_options
 from .rewriting import forget_raised_memory, memory_floor, with_wire_types
 
 _TIER: ArgSpec = {
@@ -50,7 +53,12 @@ _MOUNT: ArgSpec = {
 }
 
 
-class RuntimeRecipe(Recipe):
+class FluidRecipe(Recipe):
+    def mask_for_export(self, kind: Kind, obj: Manifest) -> Manifest:
+        return with_settings(kind.mask(obj), obj)
+
+
+class RuntimeRecipe(FluidRecipe):
     options: ClassVar[ArgSpec] = {
         "engine": {"type": "str", "required": True, "choices": list(ENGINES)},
         "replicas": {"type": "int"},
@@ -79,8 +87,14 @@ class RuntimeRecipe(Recipe):
                 else:
                     yield Finding(owner.template.option, f"is only for the engine {owner.name}", "remove it")
 
+    def all_kinds(self) -> Sequence[Kind]:
+        return list(RUNTIME_KINDS.values())
 
-class DatasetRecipe(Recipe):
+    def options_of(self, obj: Manifest, world: World) -> Result:
+        return runtime_options(obj, world)
+
+
+class DatasetRecipe(FluidRecipe):
     options: ClassVar[ArgSpec] = {
         "mounts": {"type": "list", "elements": "dict", "options": _MOUNT},
         "placement": {"type": "str", "choices": ["Exclusive", "Shared"]},
@@ -100,6 +114,9 @@ class DatasetRecipe(Recipe):
             if params.get(option) is not None:
                 put(spec, (field,), params[option] or None)
         return ()
+
+    def options_of(self, obj: Manifest, world: World) -> Result:
+        return dataset_options(obj)
 
 
 def _given(**fields: Any) -> Manifest:

@@ -42,10 +42,9 @@ _PHASES = {
 }
 
 
-def one_line(text: str) -> str:
+def shortened(text: str) -> str:
     """Call this after masking: a credential that was cut in half would not be recognised."""
-    line = " ".join(text.split())
-    return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}..."
+    return text if len(text) <= LONGEST_MESSAGE else f"{text[:LONGEST_MESSAGE]}..."
 
 
 def no_controller(obj: Manifest) -> Cause:

@@ -1,8 +1,9 @@
-"""What the report says of Runtimes and Datasets."""
+"""What the report says of Runtimes, Datasets and DataLoads."""
 
 from __future__ import annotations
 
 from ...common.model import Manifest
+from ...common.text import listed
 from ...common.values import dig
 from ..base import Section, Summary, System
 from .engines import bound_engine
@@ -10,6 +11,7 @@ from .engines import bound_engine
 FLUID = System("fluid", "Fluid")
 RUNTIMES = Section(FLUID, "runtimes", "runtime", has_workers=True)
 DATASETS = Section(FLUID, "datasets", "dataset", has_workers=True)
+DATA_LOADS = Section(FLUID, "data_loads", "data load")
 
 
 def runtime_summary(runtime: Manifest) -> Summary:
@@ -26,3 +28,8 @@ def dataset_summary(dataset: Manifest) -> Summary:
     schemes = dict.fromkeys(point.partition("://")[0] for point in points if "://" in point)
     engine = bound_engine(dataset)
     return Summary([*schemes, *([f"served by {engine.kind}"] if engine else [])])
+
+
+def load_summary(load: Manifest) -> Summary:
+    paths = [target["path"] for target in dig(load, "spec", "target", default=())]
+    return Summary([f"{listed(paths, 3) or 'all'} of {dig(load, 'spec', 'dataset', 'name')}"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import ClassVar
 
@@ -11,14 +11,14 @@ from ...common.model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Pa
 from ...common.options import MIN_READY
 from ...common.schema import Served
 from ...common.text import listed
-from ...common.values import clone, differences, dig, put
+from ...common.values import clone, differences, dig, put, take
 from ...common.world import Unreadable, World
-from ..base import Kind, Recipe, Summary
+from ..base import ControllerPods, Kind, Recipe, Summary
 from ..rules.fields import mapping
 from ..rules.names import SUBDOMAIN
 from . import readiness
 from .clique import Clique
-from .members import CLIQUE, DOMAIN, DOMAIN_LABEL, INSTALL_HINT, cliques_of, members_of
+from .members import CLIQUE, DOMAIN, DOMAIN_LABEL, INSTALL_HINT, cliques_of, leftover_daemons, made_for, members_of
 from .readiness import NUM_NODES
 from .summary import DOMAINS, domain_summary
 from .templates import TEMPLATE_NAME, template_of, template_problem
@@ -35,7 +35,7 @@ _DEFAULTS: dict[tuple[str, ...], object] = {_MODE: "Single", NUM_NODES: 0}
 class Domain(Kind):
     rank = 40
     judged = True
-    goal_options = tuple(GOAL_OPTIONS)
+    goal_options = GOAL_OPTIONS
     install_hint = INSTALL_HINT
     section = DOMAINS
 
@@ -83,6 +83,20 @@ class Domain(Kind):
         if obj and DOMAIN_LABEL in obj["metadata"].get("finalizers", ()):
             yield from readiness.outdated_crd(obj, world)
 
+    def leftovers(self, uid: str, world: World) -> Iterable[Cause]:
+        return leftover_daemons(uid, world)
+
+    def ignored_options(self, goal: Goal) -> dict[str, str]:
+        return readiness.ignored_options(goal)
+
+    def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        return made_for(obj["metadata"]["uid"], world)
+
+    def controller(self, obj: Manifest) -> ControllerPods:
+        return ControllerPods(
+            "the controller of NVIDIA's DRA driver", {"nvidia-dra-driver-gpu-component": "controller"}
+        )
+
     def summary(self, obj: Manifest, world: World) -> Summary:
         return domain_summary(obj, world)
 
@@ -113,6 +127,14 @@ class DomainRecipe(Recipe):
         elif mode == "All":
             hint = "upgrade NVIDIA's DRA driver and its CRDs to 25.8 or later"
             yield Finding("allocation_mode", "this cluster's driver has only the mode Single", hint)
+
+    def options_of(self, obj: Manifest, world: World) -> Result:
+        template, mode = take(obj, *TEMPLATE_NAME), take(obj, *_MODE)
+        return {
+            "num_nodes": take(obj, *NUM_NODES) or None,
+            "claim_template": None if template == f"{obj['metadata']['name']}-channel" else template,
+            "allocation_mode": None if mode == "Single" else mode,
+        }
 
 
 def describe(domain: Manifest, world: World) -> Result:

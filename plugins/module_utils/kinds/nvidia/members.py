@@ -94,6 +94,13 @@ def missing_members(
         yield Cause("DaemonNotJoined", str(ref), message, hint, patience=DAEMON_PATIENCE)
 
 
+def made_for(uid: str, world: World) -> Iterator[Manifest]:
+    """The domain's DaemonSet and its pods."""
+    with suppress(Unreadable):
+        yield from world.list(DAEMON_SET, labels={DOMAIN_LABEL: uid})
+    yield from _pods(uid, world)
+
+
 def leftover_daemons(uid: str, world: World) -> Iterator[Cause]:
     """The daemon pods of a deleted domain. The driver lets the domain go without waiting for them."""
     for pod in _pods(uid, world):

@@ -19,13 +19,12 @@ CONTROLLER_PATIENCE = 10
 _DRIVER_HINT = "install NVIDIA's DRA driver with compute domains switched on, or read its controller's log"
 
 
-def check_goal(goal: Goal) -> Iterator[Finding]:
+def ignored_options(goal: Goal) -> dict[str, str]:
     """Nodes join only once the workload runs, so the options that count them need wait_for: formed."""
-    given = {"min_ready": goal.min_ready is not None, "single_clique": goal.options.get("single_clique")}
-    if goal.options.get("wait_for") != "formed":
-        hint = "add wait_for: formed in a task that runs after the workload has started, or remove the option"
-        for option in filter(given.get, given):
-            yield Finding(option, "is about the nodes that have joined, which wait_for: usable does not look at", hint)
+    if goal.options.get("wait_for") == "formed":
+        return {}
+    why = "needs wait_for: formed, in a task that runs after the workload has started"
+    return dict.fromkeys(["min_ready", "single_clique"] if goal.options.get("single_clique") else ["min_ready"], why)
 
 
 def judge(domain: Manifest, faults: Sequence[Finding], world: World, goal: Goal) -> Readiness:

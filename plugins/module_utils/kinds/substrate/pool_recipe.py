@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Callable
 
-from ...common.model import Finding, Manifest, Params
+from ...common.model import Finding, Manifest, Params, Result
 from ...common.options import MIN_READY
 from ...common.quantity import parse_quantity
 from ...common.schema import Served
 from ...common.values import as_integer, as_quantity, as_text, clone, dig, put
+from ...common.world import World
 from ..base import Kind, Recipe
 from ..rules.resources import GPU
 from . import pool_spec as spec
+from .options_of import pool_options
 from .pool import KIND
 from .shape import Shape
 
@@ -100,6 +102,9 @@ class PoolRecipe(Recipe):
                 yield from shape.set(option, ("spec", "template", field), convert(given[option]) or None)
         if "gpus" in given:
             yield from _edit_gpus(draft, given, shape)
+
+    def options_of(self, obj: Manifest, world: World) -> Result:
+        return pool_options(obj, {option: field for option, (field, _) in _TEMPLATE.items()}, world)
 
 
 def _edit_class(draft: Manifest, given: Params, shape: Shape) -> Iterator[Finding]:

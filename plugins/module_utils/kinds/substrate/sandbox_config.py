@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from ...common.batch import Batch, BatchItem
-from ...common.model import WARNING, Finding, Goal, Manifest, Params, Readiness, Ref
+from ...common.model import WARNING, Finding, Goal, Manifest, Params, Readiness, Ref, Result
 from ...common.schema import Served
 from ...common.text import listed
 from ...common.values import as_text, dig, put
@@ -15,6 +15,7 @@ from ..base import FieldHint, Kind, Recipe
 from . import generations, pool_spec, relations
 from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG, WORKER_POOL
 from .configs import DEFAULT_ANNOTATION, config_class, configs_beside, is_default
+from .options_of import config_options
 from .rules import check_sandbox_config
 from .shape import Shape
 
@@ -68,6 +69,15 @@ def _serves(config: Manifest, pool: Manifest) -> bool:
     return is_default(config) and config_class(config) == pool_spec.sandbox_class(pool)
 
 
+def describe(config: Manifest, world: World) -> Result:
+    """`pools` is None for a user who may not list them across the cluster."""
+    users = None
+    with suppress(Unreadable):
+        pools = world.list(WORKER_POOL.at(config["apiVersion"].rpartition("/")[2]))
+        users = sorted("{namespace}/{name}".format(**pool["metadata"]) for pool in pools if _serves(config, pool))
+    return {"sandbox_class": config_class(config), "default": is_default(config), "pools": users}
+
+
 class SandboxConfigRecipe(Recipe):
     namespaced = False
     options = {
@@ -102,6 +112,9 @@ class SandboxConfigRecipe(Recipe):
             put(draft, ("spec", "assets"), given["assets"] or None)
         if "default" in given and given["default"] != dig(draft, "spec", "default", default=False):
             yield from shape.set("default", ("spec", "default"), given["default"] or None)
+
+    def options_of(self, obj: Manifest, world: World) -> Result:
+        return config_options(obj, PAUSE_IMAGE)
 
 
 def _edit_versioned(draft: Manifest, given: Params) -> Iterator[Finding]:

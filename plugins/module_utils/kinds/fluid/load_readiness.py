@@ -1,0 +1,180 @@
+"""The verdict on a DataLoad. Complete only says that its Job ended well, so what is cached is judged apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ...common.model import ERROR, READY, Api, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...common.values import condition, dig
+from ...common.world import Unreadable, World
+from ..core.apis import POD
+from ..core.pods import is_finished, pod_causes
+from . import stalls
+from .cache_figures import cache_figures
+from .components import warnings
+from .credentials import scrubbed
+from .engines import JUICEFS, bound_engine, runtime_of
+from .load_checks import RELEASE_SUFFIX, check_against_cluster, check_load, dataset_of, predecessor_of
+from .readiness import judge_dataset
+
+#: Seconds until Fluid has surely refreshed a Dataset's cache figures.
+REFRESH_PATIENCE = 100
+
+_JOB = Api("batch", "v1", "Job", "jobs")
+#: A number below 1 is refused, because 0.9 would be meant as 90%.
+_PERCENTAGE = re.compile(r"(0|[1-9]\d?(\.\d+)?|100(\.0+)?)%?")
+_AGAIN = "Fluid never runs it again, so delete it with state: absent and create it again"
+
+
+def is_loaded(load: Manifest) -> bool:
+    """A scheduled load goes through its phases at every run, so its last success counts."""
+    phase = dig(load, "status", "phase")
+    return bool(phase == "Complete" or (phase != "Failed" and dig(load, "status", "lastSuccessfulTime")))
+
+
+def min_cached(goal: Goal) -> float | None:
+    """The option as a number of percent. None if it is not given, or is no percentage."""
+    given = _PERCENTAGE.fullmatch(str(goal.options.get("min_cached")))
+    return float(given[1]) if given else None
+
+
+def ignored_options(goal: Goal) -> dict[str, str]:
+    ignored = {"min_ready": "does not apply to a DataLoad, which has min_cached"}
+    if min_cached(goal) is None:
+        ignored["min_cached"] = 'must be a percentage from 1 to 100, such as "90%"'
+    return ignored
+
+
+def check_goal(load: Manifest, goal: Goal, world: World) -> Iterator[Finding]:
+    """Refuse a load that the cache could not hold, unless the Runtime is changing, and its capacity with it."""
+    if not min_cached(goal) or dig(load, "metadata", "uid"):
+        return
+    with suppress(Unreadable):
+        dataset = dataset_of(load, world)
+        if dataset and judge_dataset(dataset, world, Goal()).state == READY:
+            yield from (Finding("min_cached", cause.message, cause.hint) for cause in cache_too_small(dataset, goal))
+
+
+def cache_too_small(dataset: Manifest | None, goal: Goal) -> Iterator[Cause]:
+    wanted, (cached, capacity, size) = min_cached(goal), cache_figures(dataset)
+    if dataset and wanted and capacity and size and max(100 * capacity / size, cached or 0) < wanted:
+        status = dataset["status"]
+        message = (
+            f"the cache of {status['cacheStates']['cacheCapacity']} holds {100 * capacity / size:.1f}% "
+            f"of the Dataset's {status['ufsTotal']}, and min_cached is {wanted:g}%"
+        )
+        hint = "give the Runtime more replicas or larger tiers, or lower min_cached"
+        # Just after the Runtime was scaled, the capacity is still the old one.
+        yield Cause("CacheTooSmall", str(Ref.of(dataset)), message, hint, permanent=True, patience=REFRESH_PATIENCE)
+
+
+def judge_load(load: Manifest, world: World, goal: Goal) -> Readiness:
+    dataset = dataset_of(load, world)
+    if is_loaded(load):
+        return _judge_cache(dataset, load, goal)
+    message, causes = _progress(load, dataset, world)
+    if causes:
+        quoted = [load, dataset, runtime_of(dataset, world) if dataset else None]
+        causes = [replace(cause, message=stalls.shortened(scrubbed(cause.message, *quoted))) for cause in causes]
+    return Readiness.not_ready(message, 0, 1, [*causes, *cache_too_small(dataset, goal)])
+
+
+def loader_pods(ref: Ref, world: World) -> Sequence[Manifest]:
+    with suppress(Unreadable):
+        return world.list(POD, ref.namespace, {"release": ref.name + RELEASE_SUFFIX, "role": "dataload-pod"})
+    return ()
+
+
+def _judge_cache(dataset: Manifest | None, load: Manifest, goal: Goal) -> Readiness:
+    wanted, cached = min_cached(goal), cache_figures(dataset).cached
+    figure = "Fluid has no figure of how much is cached" if cached is None else f"{cached:g}% of the Dataset is cached"
+    if not wanted or (cached or 0) >= wanted:
+        return Readiness.proven(f"it has loaded, and {figure}", 1, 1)
+    if bound_engine(dataset) is JUICEFS and not cached:
+        hint = "community JuiceFS measures fuse pods, not the workers that it loads: leave min_cached out"
+    elif cached is None:
+        hint = "Fluid gives none until it knows the Dataset's size; wait longer, or leave min_cached out"
+    else:
+        hint = "the figure is of the whole Dataset and up to 90 s old: check the paths and the loader's log"
+    message = f"min_cached is {wanted:g}%, and {figure}"
+    cold = Cause("NotCached", str(Ref.of(dataset or load)), message, hint, patience=REFRESH_PATIENCE)
+    return Readiness.not_ready(f"it has loaded, but {figure}", 0, 1, list(cache_too_small(dataset, goal)) or [cold])
+
+
+def _progress(load: Manifest, dataset: Manifest | None, world: World) -> tuple[str, list[Cause]]:
+    """The step that a load is at, and what holds it there."""
+    ref, phase = Ref.of(load), dig(load, "status", "phase")
+    faults = [item for item in check_load(load) if item.severity == ERROR]
+    if phase != "Executing" and not faults and not condition(load, "Failed"):
+        with suppress(Unreadable):
+            faults += check_against_cluster(load, world)
+    if faults:
+        return "it cannot run", [_cannot_run(fault, ref) for fault in faults]
+    if phase == "Failed":
+        return "it has failed", [_failure(load, dataset, world)]
+    if dig(load, "status", "waitingFor", "operationComplete"):
+        return f"it waits for {dig(load, 'spec', 'runAfter', 'name')}", list(_missing_predecessor(load, world))
+    if phase == "Executing":
+        return _executing(load, world)
+    if dataset and (verdict := judge_dataset(dataset, world, Goal(min_ready=1))).state != READY:
+        return f"it waits for {Ref.of(dataset)}: {verdict.message}", list(verdict.causes)
+    taken_up = phase or load["metadata"].get("finalizers")
+    return "Fluid has not started it yet", list(_last_warning(load, world)) if taken_up else [
+        stalls.no_controller(load)
+    ]
+
+
+def _cannot_run(fault: Finding, ref: Ref) -> Cause:
+    message = f"{fault.path}: {fault.message}"
+    return Cause("CannotLoad", str(ref), message, fault.hint, permanent=True, patience=stalls.ARRIVAL_PATIENCE)
+
+
+def _executing(load: Manifest, world: World) -> tuple[str, list[Cause]]:
+    ref = Ref.of(load)
+    running = [pod for pod in loader_pods(ref, world) if not is_finished(pod)]
+    causes = list(pod_causes(running, world))
+    if not running:
+        job = None
+        with suppress(Unreadable):
+            job = world.get(_JOB, ref.namespace, _job_name(ref))
+        causes += _last_warning(job or load, world)
+        if dig(load, "spec", "policy") == "Cron" and not causes:
+            message, hint = f'its schedule is "{load["spec"]["schedule"]}"', "leave wait off, or wait until it is due"
+            return "it has not run yet", [Cause("NotDue", str(ref), message, hint, patience=stalls.RETRY_PATIENCE)]
+    return f"the Job {_job_name(ref)} is loading", causes
+
+
+def _failure(load: Manifest, dataset: Manifest | None, world: World) -> Cause:
+    ref, failed = Ref.of(load), condition(load, "Failed")
+    events = [event.get("message") for event in warnings(load, world) if event.get("reason") != "DataOperationFailed"]
+    message = failed.get("message") or next(filter(None, reversed(events)), "Fluid gives no reason")
+    hints = [f"read the loader's log: kubectl logs --namespace {ref.namespace} --selector release={ref.name}-loader"]
+    if bound_engine(dataset) is JUICEFS and not dig(load, "spec", "options", "timeout"):
+        hints.append("JuiceFS stops after 30 minutes unless spec.options.timeout is set")
+    scheduled = dig(load, "spec", "policy") == "Cron"
+    hints.append("it runs again when it is next due" if scheduled else _AGAIN)
+    return Cause("LoadFailed", str(ref), message, "; ".join(hints), permanent=not scheduled)
+
+
+def _missing_predecessor(load: Manifest, world: World) -> Iterator[Cause]:
+    with suppress(Unreadable):
+        if predecessor_of(load, world) is None:
+            message, hint = "what spec.runAfter names does not exist", "create it, or recreate this without runAfter"
+            yield Cause("NoPredecessor", str(Ref.of(load)), message, hint, patience=stalls.ARRIVAL_PATIENCE)
+
+
+def _last_warning(obj: Manifest, world: World) -> Iterator[Cause]:
+    for event in warnings(obj, world)[-1:]:
+        reason, message, hint = (
+            event.get("reason", ""),
+            event.get("message", ""),
+            "fix what it names; it is tried again",
+        )
+        yield Cause(reason, str(Ref.of(obj)), message, hint, patience=stalls.RETRY_PATIENCE)
+
+
+def _job_name(ref: Ref) -> str:
+    return f"{ref.name}{RELEASE_SUFFIX}-job"
