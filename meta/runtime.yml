@@ -4,6 +4,7 @@ action_groups:
   cluster:
     - apply
     - capacity_info
+    - check_inputs
     - compute_domain
     - compute_domain_info
     - crd

@@ -1,0 +1,67 @@
+---
+# The variables that no role's argument spec describes. A variable that a role's defaults/main.yml falls back to, such as
+# warmpool_pools, is described there by the role's own variable.
+inputs:
+  warmpool_kubeconfig:
+    description: The kubeconfig of a cluster, as a path or a mapping. By default the environment's.
+    type: raw
+  warmpool_context:
+    description: The context to use in that kubeconfig. By default its current one.
+    type: str
+  warmpool_cluster_uid:
+    description: The UID of the cluster's Namespace C(kube-system). On another cluster, every task fails before it acts.
+    type: str
+  warmpool_cluster:
+    description: For a machine, the host of C(warmpool_clusters) that it belongs to. Needed if there are several.
+    type: str
+  warmpool_serial:
+    description:
+      - How many clusters each play works on at a time, as Ansible's C(serial). With V(1), a failure stops the later ones.
+      - By default all. Pass it with C(-e), since a play cannot read it from the inventory.
+    type: raw
+  warmpool_batch_size:
+    description: How many machines the playbook C(hosts) prepares at a time, as Ansible's C(serial). Pass it with C(-e).
+    type: raw
+    default: [1, 25%]
+  warmpool_drain:
+    description: Whether the playbook C(hosts) drains each Node before it prepares the machine.
+    type: bool
+    default: false
+  warmpool_drain_force:
+    description: Whether that drain also evicts pods that no controller would replace.
+    type: bool
+    default: false
+  warmpool_drain_delete_emptydir_data:
+    description: Whether that drain also evicts pods whose C(emptyDir) data would be lost.
+    type: bool
+    default: false
+  warmpool_drain_timeout:
+    description: Seconds to wait for that drain.
+    type: int
+    default: 2100
+  warmpool_node_name:
+    description: The name of a machine's Node, where its names and addresses do not lead to it.
+    type: str
+  warmpool_node_labels:
+    description: Labels for a machine's Node.
+    type: dict
+  warmpool_node_taints:
+    description: Taints for a machine's Node, such as V(key=value:NoSchedule).
+    type: list
+results:
+  crds_pending:
+    description: The names of the CRDs that check mode would have installed.
+  report_result:
+    description: The result of M(warmpool.k8s.report), from the role C(report).
+  warmpool:
+    description: The job artifact with the report. With C(warmpool_clusters), each report is under C(clusters.NAME).
+  warmpool_drift:
+    description: The job artifact of the playbook C(drift). With C(warmpool_clusters), each part is under C(clusters.NAME).
+  warmpool_host:
+    description: The fact that M(warmpool.k8s.host_facts) sets.
+  warmpool_node:
+    description: A Node's labels, taints and state, from the inventory plugin C(nodes).
+  warmpool_validation:
+    description: The result of M(warmpool.k8s.validate), from the playbook C(validate).
+  workloads_result:
+    description: The module's result, from the role C(workloads).

@@ -1,0 +1,60 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: machines
+short_description: The host pattern of a play that works on machines
+version_added: 0.2.0
+description:
+  - Internal to the collection's playbooks. Its input and result may change in any release.
+  - Leaves out groups that do not exist, of which Ansible would warn, and the members of C(warmpool_clusters).
+  - Also leaves out the machines of a cluster that failed the first task of C(site), so that they stop no other cluster.
+author:
+  - The warmpool.k8s maintainers (@warmpool)
+options:
+  _terms:
+    description: Names of groups. One that starts with C(!) is left out.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Greet the machines
+  hosts: "{{ query('warmpool.k8s.machines', 'gvisor_hosts', 'gpu_hosts') }}"
+  tasks:
+    - name: Ping
+      ansible.builtin.ping:
+"""
+
+RETURN = r"""
+_list:
+  description: Host patterns.
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..plugin_utils.inputs.clusters import GROUP
+from ..plugin_utils.inputs.lookup import VariablesLookup
+from ..plugin_utils.inputs.variables import Variables
+
+
+class LookupModule(VariablesLookup):
+    def find(self, terms: list[Any], variables: Variables, **options: Any) -> list[Any]:
+        groups = variables.raw["groups"]
+        patterns = [term for term in (*terms, f"!{GROUP}") if term.lstrip("!") in groups]
+        if all(pattern.startswith("!") for pattern in patterns):
+            return ["!all"]
+        return [*patterns, *(f"!{machine}" for machine in _of_failed_clusters(variables))]
+
+
+def _of_failed_clusters(variables: Variables) -> list[str]:
+    if "hostvars" not in variables.raw:  # No play has run yet.
+        return []
+    groups = variables.raw["groups"]
+    checks = {name: variables.of_host(name).raw.get("__warmpool_inputs", {}) for name in groups.get(GROUP, ())}
+    failed = [name for name, check in checks.items() if check.get("failed")]
+    return [name for name in groups["all"] if failed and variables.of_host(name).get("warmpool_cluster") in failed]
