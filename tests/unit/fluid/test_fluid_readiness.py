@@ -224,7 +224,7 @@ def test_only_the_last_error_since_the_last_progress_is_a_cause():
     unbound.warn("Failed to setup ddc engine due to error old", EARLIER).warn("No dataset can be bound to the runtime")
     assert reasons(unbound.judge()) == []
     (cause,) = unbound.warn("Failed to setup ddc engine due to error exec\nfailed").judge().causes
-    assert (cause.reason, cause.message) == ("SetupFailed", r"exec\nfailed")
+    assert (cause.reason, cause.message) == ("SetupFailed", "exec failed")
 
 
 def test_warnings_are_no_causes_on_a_bound_runtime():

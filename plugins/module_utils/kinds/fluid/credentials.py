@@ -8,7 +8,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from ...common.model import LAST_APPLIED, MASK, WARNING, Finding, Manifest
-from ...common.redact import Redactor, masked_address, without_url_secrets
+from ...common.redact import Redactor
+from ...common.urls import masked_address, without_url_secrets
 from ...common.values import dig
 from ..rules.fields import child, mapping
 
