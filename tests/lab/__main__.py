@@ -42,6 +42,9 @@ def parse(arguments):
             metavar="NAME[,RESOURCE=AMOUNT...]",
             help=f"a node, such as big,nvidia.com/gpu=8; repeat for more (default: {', '.join(nodes.FLEET)})",
         )
+        command.add_argument(
+            "--actor-api", choices=("baseline", "v1"), help="also run a stand-in for this generation of Substrate's API"
+        )
     options = parser.parse_args(arguments)
     if options.command == "run" and not options.words:
         run.error("give the command to run")
@@ -75,7 +78,7 @@ def main(arguments):
     if options.command == "stop":
         print("Stopped the lab." if detached.stop(options.folder) else "No lab was running.")
         return
-    lab = Lab(crds=options.crds, nodes=options.node or nodes.fleet())
+    lab = Lab(crds=options.crds, nodes=options.node or nodes.fleet(), actor_api=options.actor_api)
     if options.command == "serve":
         serve(lab)
     elif options.command == "run":

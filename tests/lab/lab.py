@@ -1,11 +1,12 @@
 """A cluster for tests and demos: a real control plane, with stand-ins for kubelets and upstream controllers."""
 
+import contextlib
 import secrets
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from . import crds, faults, nodes, users
-from .api import Api, eventually
+from .api import NETWORK_ERRORS, Api, eventually
 from .binaries import python_environment
 from .control_plane import ControlPlane
 from .errors import ApiError, LabError
@@ -31,8 +32,13 @@ class Lab:
         scheduler=True,
         certificate_apis=True,
         api_server_flags=(),
+        actor_api=None,
     ):
-        """`crds` are files, folders or manifests; `nodes` are manifests, as `nodes.node` makes them."""
+        """`crds` are files, folders or manifests; `nodes` are manifests, as `nodes.node` makes them.
+
+        With `actor_api`, "baseline" or "v1", `actors` is a stand-in for that generation of Substrate's API.
+        """
+        self._actor_generation, self._parts = actor_api, contextlib.ExitStack()
         self._crds, self._nodes = crds, nodes
         self._standins = STANDINS if standins is True else tuple(standins or ())
         self._controller_manager, self._scheduler = controller_manager, scheduler
@@ -52,7 +58,8 @@ class Lab:
         return self
 
     def __exit__(self, *_):
-        self._processes.close()
+        with contextlib.closing(self._processes), contextlib.suppress(*NETWORK_ERRORS):
+            self._parts.close()
 
     def _start(self):
         self.folder = self._processes.folder
@@ -67,6 +74,10 @@ class Lab:
         self.add_nodes(self._nodes)
         self._add_default_account("default")
         self._start_clients()
+        if self._actor_generation:
+            from .actors.server import LabActorApi  # gRPC is slow to import, and must not start before a fork.
+
+            self.actors = self._parts.enter_context(LabActorApi(self, self._actor_generation))
 
     def _start_clients(self):
         if self._controller_manager:
