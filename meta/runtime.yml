@@ -11,6 +11,7 @@ action_groups:
     - data_load
     - dataset
     - dataset_info
+    - export
     - node
     - node_drain
     - report

@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.warmpool.k8s.plugins.filter.convert_workerpool import convert_workerpool
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
+from ansible_collections.warmpool.k8s.tests.support.exporting import prove_export, random_substrate_objects
 from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_crds
 from ansible_collections.warmpool.k8s.tests.support.running import Runner
 
@@ -88,6 +89,10 @@ def test_the_same_tasks(lab, user, install, name):
         converted = convert_workerpool(convert_workerpool(result["resource"], "v1"), target)
         assert not user("apply", definitions=[converted])["changed"]
     assert user("workerpool", name="p", namespace=namespace, state="absent")["changed"]
+
+    namespace = lab.create_namespace()
+    forms = (random_substrate_objects(lab, f"{name} {form}", namespace, pools=4) for form in range(2))
+    prove_export(Runner(lab.kubeconfig), lab, namespace, *forms)
 
 
 def test_a_class_that_a_fork_adds_passes(lab, user, install):

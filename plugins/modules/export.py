@@ -1,0 +1,79 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: export
+short_description: Write a cluster's pools, caches and domains as inventory variables
+version_added: 0.2.0
+description:
+  - Describes each SandboxConfig, WorkerPool, Dataset, Runtime, DataLoad and ComputeDomain by the options of its module,
+    without defaults, status or credentials. Applying the result to the same cluster changes nothing.
+  - Objects that a controller made, and those that are being deleted, are left out. A pool that an autoscaler scales
+    gets C(initial_replicas).
+  - An option that may hold a credential is left out whole, with a warning, so that applying leaves its field alone.
+  - It only reads the cluster.
+author: The warmpool.k8s maintainers (@warmpool)
+extends_documentation_fragment:
+  - warmpool.k8s.connection
+options:
+  namespaces:
+    description: The namespaces to export. By default all. SandboxConfigs have none, and are always exported.
+    type: list
+    elements: str
+  dest:
+    description:
+      - A YAML file to write the variables to, on the host that runs the module. Its folder is created, and an existing
+        file is replaced.
+      - Text that looks like Jinja has the tag C(!unsafe) there, so that Ansible leaves it as it is.
+    type: path
+seealso:
+  - module: warmpool.k8s.apply
+"""
+
+EXAMPLES = r"""
+- name: Take two teams' objects into the inventory
+  warmpool.k8s.export:
+    namespaces: [agents, evaluation]
+    dest: inventory/group_vars/all/exported.yml
+  register: exported
+
+- name: Name the pools
+  ansible.builtin.debug:
+    msg: "{{ exported.variables.warmpool_pools | default([]) | map(attribute='name') }}"
+"""
+
+RETURN = r"""
+variables:
+  description: Those of C(warmpool_sandbox_configs), C(warmpool_pools), C(warmpool_datasets), C(warmpool_runtimes),
+    C(warmpool_data_loads) and C(warmpool_compute_domains) that have entries, sorted by namespace and name.
+  returned: success
+  type: dict
+count:
+  description: How many objects were exported.
+  returned: success
+  type: int
+findings:
+  description: What was left out for a credential or a missing right, each with C(severity), C(index), C(object),
+    C(path), C(message), C(hint), C(file) and C(line).
+  returned: success
+  type: list
+  elements: dict
+dest:
+  description: The file's absolute path. The task is changed if the file's content is.
+  returned: when O(dest) is given
+  type: str
+failure:
+  description: Has C(reason), such as Invalid, NotFound, Forbidden, Unwritable or Unreachable.
+  returned: failure
+  type: dict
+"""
+
+from ..module_utils.entry.module import ClusterModule
+from ..module_utils.tasks.export import run
+
+MODULE = ClusterModule({"namespaces": {"type": "list", "elements": "str"}, "dest": {"type": "path"}}, run)
+
+
+if __name__ == "__main__":
+    MODULE.main()
