@@ -34,6 +34,12 @@
       warmpool.k8s.runtime: {namespace: agents, name: models, engine: vineyard, replicas: 2, wait: true}
     - name: List Runtimes [runtime_info]
       warmpool.k8s.runtime_info: {namespace: agents}
+    - name: List Datasets [dataset_info]
+      warmpool.k8s.dataset_info: {namespace: agents}
+    - name: Find no load to remove [data_load]
+      warmpool.k8s.data_load: {namespace: agents, name: models, state: absent}
+    - name: Describe it all [export]
+      warmpool.k8s.export: {namespaces: [agents]}
     - name: Keep a domain [compute_domain]
       warmpool.k8s.compute_domain: {namespace: agents, name: training, claim_template: training-channel, wait: true}
     - name: List domains [compute_domain_info]
@@ -59,5 +65,7 @@
           warmpool.k8s.crd: {components: [substrate], state: absent}
         - name: Refuse to remove workers [workerpool]
           warmpool.k8s.workerpool: {namespace: agents, name: gvisor, replicas: 1, allow_disruption: false}
+        - name: Refuse a load that the engine cannot run [data_load]
+          warmpool.k8s.data_load: {namespace: agents, name: models}
         - name: Refuse to call nothing ready [wait]
           warmpool.k8s.wait: {resources: [{kind: WorkerPool, name: missing, namespace: agents}], wait_timeout: 0}
