@@ -21,13 +21,13 @@ _OUR_PREFIXES = ("warmpool/", "warmpool.k8s/")
 _MERGING = ("labels", "annotations", "spec")
 
 
-class Entry(NamedTuple):
+class ExportEntry(NamedTuple):
     options: Result
     #: What was left out of `options` because it holds a credential, masked, by its path among the options.
     withheld: dict[tuple[str, ...], Any]
 
 
-def entry_of(stored: Manifest, kind: Kind, recipe: Recipe, served: Served, world: World) -> Entry:
+def entry_of(stored: Manifest, kind: Kind, recipe: Recipe, served: Served, world: World) -> ExportEntry:
     obj = {"spec": {}, **recipe.mask_for_export(kind, presentable(stored))}
     rest = clone(obj)
     options = {name: value for name, value in recipe.options_of(rest, world).items() if value is not None}
@@ -45,7 +45,7 @@ def entry_of(stored: Manifest, kind: Kind, recipe: Recipe, served: Served, world
     withheld = dict(_masked_parts(entry, ()))
     for path in withheld:
         put(entry, path, None)
-    return Entry({name: value for name, value in entry.items() if value != {}}, withheld)
+    return ExportEntry({name: value for name, value in entry.items() if value != {}}, withheld)
 
 
 def _describes(options: Result, obj: Manifest, kind: Kind, recipe: Recipe, served: Served) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from ..cluster.libraries import yaml
 from ..common.model import Result
 from ..common.text import sentence
-from .entries import Entry
+from .entries import ExportEntry
 
 HEADER = """\
 ---
@@ -22,7 +22,7 @@ _TEMPLATED = re.compile(r"\{[{%#]|^#jinja2:")
 _NUMBER = re.compile(r"[-+]?[\d.]+(?:[eE][-+]?\d+)?")
 
 
-def render(lists: Mapping[str, Sequence[Entry]], notes: Iterable[str]) -> str:
+def render(lists: Mapping[str, Sequence[ExportEntry]], notes: Iterable[str]) -> str:
     """`notes` say what is missing from the export as a whole."""
     parts = [HEADER, *(_comment(sentence(note), "") for note in notes)]
     for name, entries in lists.items():

@@ -16,7 +16,7 @@ from ..common.text import listed
 from ..common.values import controller_of, is_terminating
 from ..common.world import Unreadable, World
 from ..entry.task import Task
-from ..export.entries import Entry, entry_of
+from ..export.entries import ExportEntry, entry_of
 from ..export.variables_file import render
 from ..kinds.base import Kind
 from ..kinds.core.apis import NAMESPACE
@@ -26,7 +26,7 @@ from ..reconcile.catalog import Catalog
 from ..reconcile.ensure import warn_of
 
 
-class Listing(NamedTuple):
+class ExportQuery(NamedTuple):
     """One request for objects: a kind in one namespace, or in all."""
 
     option: str
@@ -38,8 +38,8 @@ class Listing(NamedTuple):
 def run(task: Task) -> Result:
     namespaces = sorted(set(task.params["namespaces"] or ()))
     catalog = Catalog(task.client)
-    listings = [
-        Listing(option, kind, served, namespace)
+    queries = [
+        ExportQuery(option, kind, served, namespace)
         for option, recipe in RECIPES.items()
         for kind in recipe.all_kinds()
         if (served := catalog.find_kind(kind))
@@ -47,21 +47,19 @@ def run(task: Task) -> Result:
     ]
     with LiveWorld(task.client) as world:
         _check_namespaces(namespaces, world)
-        answers = world.ask(lambda listing: _list(listing, world), listings)
+        answers = world.ask(lambda query: _list(query, world), queries)
         refusals = [answer for answer in answers if isinstance(answer, Unreadable)]
         if refusals and (len(refusals) == len(answers) or not namespaces):
             hint = "Ask for that right" + ("." if namespaces else ", or give namespaces.")
             raise Failure("Forbidden", f"Nothing was exported: this user has {refusals[0]}. {hint}")
-        found = [
-            (item, obj) for item, objects in zip(listings, answers) if isinstance(objects, list) for obj in objects
-        ]
+        found = [(item, obj) for item, objects in zip(queries, answers) if isinstance(objects, list) for obj in objects]
         found.sort(key=lambda pair: (list(RECIPES).index(pair[0].option), Ref.of(pair[1])[1:]))
         entries = world.ask(lambda pair: _entry(*pair, world), found)
 
-    lists: dict[str, list[Entry]] = {}
+    lists: dict[str, list[ExportEntry]] = {}
     findings: list[Finding] = []
-    for (listing, obj), entry in zip(found, entries):
-        lists.setdefault(f"warmpool_{listing.option}", []).append(entry)
+    for (query, obj), entry in zip(found, entries):
+        lists.setdefault(f"warmpool_{query.option}", []).append(entry)
         findings += _withheld(Ref.of(obj), entry)
     gaps = [f"the export is incomplete: this user has {refusal}" for refusal in refusals]
     findings += [Finding("", gap, severity=WARNING, object="The cluster") for gap in gaps]
@@ -92,24 +90,24 @@ def _check_namespaces(names: Sequence[str], world: LiveWorld) -> None:
         raise Failure("NotFound", f"The cluster has no namespace {listed(missing)}. Correct the option namespaces.")
 
 
-def _list(listing: Listing, world: World) -> list[Manifest] | Unreadable:
+def _list(query: ExportQuery, world: World) -> list[Manifest] | Unreadable:
     """The objects that people made and still want. A controller makes its own again by itself."""
     try:
-        objects = world.list(listing.served.api, listing.namespace)
+        objects = world.list(query.served.api, query.namespace)
     except Unreadable as refusal:
         return refusal
     return [obj for obj in objects if not (controller_of(obj) or is_terminating(obj))]
 
 
-def _entry(listing: Listing, obj: Manifest, world: World) -> Entry:
+def _entry(query: ExportQuery, obj: Manifest, world: World) -> ExportEntry:
     try:
-        return entry_of(obj, listing.kind, RECIPES[listing.option], listing.served, world)
+        return entry_of(obj, query.kind, RECIPES[query.option], query.served, world)
     except Unreadable as refusal:
         msg = f"Nothing was exported: to describe {Ref.of(obj)}, this user needs more rights, and has {refusal}."
         raise Failure("Forbidden", msg) from None
 
 
-def _withheld(ref: Ref, entry: Entry) -> Iterator[Finding]:
+def _withheld(ref: Ref, entry: ExportEntry) -> Iterator[Finding]:
     for path in entry.withheld:
         message = "is left out, because it may hold a credential"
         hint = "add it, with values from a vault, before you create the object elsewhere or set warmpool_exact"

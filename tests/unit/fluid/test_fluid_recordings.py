@@ -1,7 +1,7 @@
 """Replays recordings of Fluid's real controllers. The expected times were read off the recordings' workloads."""
 
 import json
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
@@ -90,6 +90,28 @@ def test_ready_exactly_while_usable(folder, name):
     if last.state == "ready":
         assert "failed" not in {verdict.state for verdict in found.values()}
     assert "EXAMPLE-" not in repr(found)
+
+
+@pytest.mark.parametrize("name", ["thin-create", "juicefs-create", "vineyard-create", "main-cache-create"])
+def test_a_normal_start_shows_its_steps_and_no_cause(folder, name):
+    since = {}
+    for second, verdict in verdicts(folder / f"{name}.jsonl").items():
+        since = {cause.reason: since.get(cause.reason, second) for cause in verdict.causes}
+        assert [cause.reason for cause in verdict.causes if second >= since[cause.reason] + cause.patience] == []
+        assert "missing" not in verdict.message
+        assert "does not exist" not in verdict.message
+
+
+def test_alluxios_steps_are_named_in_their_order(folder):
+    found = verdicts(folder / "alluxio-create-exec-fails.jsonl")
+    assert [step.partition(":")[0] for step, _ in groupby(verdict.message for verdict in found.values())] == [
+        "Fluid has not begun to set it up",
+        "Fluid is installing the engine",
+        "Fluid waits for the master",
+        "Fluid is mounting the storage, and starts the workers after that",
+        "Fluid is starting the engine",
+        "the pods are ready, and Fluid checks the engine before it binds the Dataset",
+    ]
 
 
 @pytest.mark.parametrize(("name", "second"), [("juicefs-create-partial", 14.76), ("vineyard-create-partial", 24.28)])

@@ -1,4 +1,4 @@
-"""How many pods a Runtime's masters, workers and fuse have. Workloads are believed over its own, older, status."""
+"""How many pods a Runtime's masters, workers and fuse have. They are read from the workloads: its status lags."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ...common.values import controller_of, dig, is_terminating
 from ...common.world import Unreadable, World
 from ..core.pods import warnings_about
 from .engines import CACHE, MASTER, WORKER, Engine, template_of
-from .unsent import unsent
+from .pending_edits import pending_edits
 
 _NOUNS = {"fuse": "fuse pod", "client": "client pod"}
 
@@ -53,23 +53,23 @@ def components(runtime: Manifest, engine: Engine, world: World) -> list[Componen
     found = [_component(runtime, engine, role, world) for role in _roles(runtime, engine, world)]
     sets = [item for item in found if item.ref.kind == engine.stateful_set.kind]
     if engine is CACHE and runtime.get("status") and all(item.missing for item in sets):
-        # A kind that the cluster does not serve looks the same as a deletion; only the latter gets a complaint.
-        complaints = " ".join(event.get("message", "") for event in warnings(runtime, world))
-        unseen = [item for item in sets if f'"{item.ref.name}" not found' not in complaints]
-        return [reported(runtime, engine, item.role) if item in unseen else item for item in found]
+        # The workloads are deleted, or the cluster does not serve their kind. Fluid reports only a deletion.
+        errors = " ".join(event.get("message", "") for event in warnings(runtime, world))
+        unserved = [item for item in sets if f'"{item.ref.name}" not found' not in errors]
+        return [from_status(runtime, engine, item.role) if item in unserved else item for item in found]
     return found
 
 
-def reported(runtime: Manifest, engine: Engine, role: str) -> Component:
-    """By the counters of the Runtime's status. Its phases say Ready for too much."""
+def from_status(runtime: Manifest, engine: Engine, role: str) -> Component:
+    """Read from the counters of the Runtime's status. Its phases can say Ready while pods are missing."""
     if engine is CACHE:
         status, keys = dig(runtime, "status", role), ["desiredReplicas", "currentReplicas", "readyReplicas"]
     else:
         status = runtime.get("status")
         keys = [f"desired{role.title()}NumberScheduled", f"current{role.title()}NumberScheduled", f"{role}NumberReady"]
-    told, total, ready = (dig(status, key, default=0) for key in keys)
-    desired = _desired(runtime, engine, role, told)
-    behind = "replicas" if told != desired else ""
+    requested, total, ready = (dig(status, key, default=0) for key in keys)
+    desired = _desired(runtime, engine, role, requested)
+    behind = "replicas" if requested != desired else ""
     return Component(role, _ref(runtime, engine, role), desired, ready, total, behind=behind)
 
 
@@ -94,13 +94,13 @@ def _ref(runtime: Manifest, engine: Engine, role: str) -> Ref:
     return Ref(engine.workload_api(role).kind, metadata["namespace"], engine.workload_name(metadata["name"], role))
 
 
-def _desired(runtime: Manifest, engine: Engine, role: str, told: int) -> int:
-    """`told` is the number that the workload was given."""
+def _desired(runtime: Manifest, engine: Engine, role: str, requested: int) -> int:
+    """`requested` is the number that the workload was given."""
     if role == WORKER:
         return engine.workers(runtime)
     if role == MASTER:  # Only Cache changes their number after setup.
-        return int(dig(runtime, "spec", MASTER, "replicas", default=1)) if engine is CACHE else max(told, 1)
-    return told
+        return int(dig(runtime, "spec", MASTER, "replicas", default=1)) if engine is CACHE else max(requested, 1)
+    return requested
 
 
 def _component(runtime: Manifest, engine: Engine, role: str, world: World) -> Component:
@@ -108,7 +108,7 @@ def _component(runtime: Manifest, engine: Engine, role: str, world: World) -> Co
     try:
         workload = world.get(engine.workload_api(role), ref.namespace, ref.name)
     except Unreadable:
-        return reported(runtime, engine, role)
+        return from_status(runtime, engine, role)
     if workload is None or is_terminating(workload) or _is_left_over(workload, runtime):
         return Component(role, ref, _desired(runtime, engine, role, 0), missing=True)
     status = workload.get("status", {})
@@ -116,12 +116,12 @@ def _component(runtime: Manifest, engine: Engine, role: str, world: World) -> Co
         desired, ready = status.get("desiredNumberScheduled", 0), status.get("numberReady", 0)
         return Component(role, ref, desired, min(ready, desired), desired, workload)
 
-    told = dig(workload, "spec", "replicas", default=1)
-    desired = _desired(runtime, engine, role, told)
+    requested = dig(workload, "spec", "replicas", default=1)
+    desired = _desired(runtime, engine, role, requested)
     total, ready, updated = (status.get(key, 0) for key in ("replicas", "readyReplicas", "updatedReplicas"))
-    lacking = next(unsent(runtime, engine, role, workload), "")
-    behind = lacking or ("replicas" if told != desired else "")
-    if lacking or status.get("observedGeneration", 0) < workload["metadata"].get("generation", 0):
+    pending = next(pending_edits(runtime, engine, role, workload), "")
+    behind = pending or ("replicas" if requested != desired else "")
+    if pending or status.get("observedGeneration", 0) < workload["metadata"].get("generation", 0):
         return Component(role, ref, desired, 0, total, workload, behind=behind)
     if dig(workload, "spec", "updateStrategy", "type") == "OnDelete":
         return Component(role, ref, desired, ready, total, workload, behind=behind, outdated=total - updated)
@@ -130,6 +130,6 @@ def _component(runtime: Manifest, engine: Engine, role: str, world: World) -> Co
 
 
 def _is_left_over(workload: Manifest, runtime: Manifest) -> bool:
-    """From an earlier Runtime of the same name. GooseFS's workloads have no owner."""
+    """Whether it belongs to an earlier Runtime of the same name. GooseFS's workloads have no owner."""
     owner = controller_of(workload)
     return bool(owner) and owner.get("kind") == runtime["kind"] and owner.get("uid") != runtime["metadata"]["uid"]

@@ -66,7 +66,7 @@ def scrubbed(text: str, *objects: Manifest | None) -> str:
     secrets = Redactor()
     for obj in filter(None, objects):
         secrets.add_masked(obj, mask(obj))
-        secrets.add(*_parts(obj))
+        secrets.add(*_fragments(obj))
     return _ASSIGNMENT.sub(rf"\1{MASK}", without_url_secrets(secrets.text(text)))
 
 
@@ -104,7 +104,7 @@ def _masked(value: Any, key: str) -> Any:
 
 
 def _holds_only_numbers(value: Any) -> bool:
-    """True of Alluxio's setting `data`, and false of a ConfigMap's."""
+    """Tells Alluxio's setting `data`, which holds numbers, from a ConfigMap's `data`, which holds text."""
     return isinstance(value, dict) and all(isinstance(item, int) for item in value.values())
 
 
@@ -126,14 +126,14 @@ def _url_secrets(address: str) -> tuple[str, str]:
     return address.rpartition("@")[0], address.partition("?")[2]
 
 
-def _parts(value: Any, free_form: bool = False) -> Iterator[str]:
+def _fragments(value: Any, free_form: bool = False) -> Iterator[str]:
     """Pieces of credentials that an error may quote alone: the password of a URL, the value of --key=value."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _parts(item, free_form or key in _FREE_FORM)
+            yield from _fragments(item, free_form or key in _FREE_FORM)
     elif isinstance(value, list):
         for item in value:
-            yield from _parts(item, free_form)
+            yield from _fragments(item, free_form)
     elif isinstance(value, str):
         user, query = _url_secrets(value.partition("://")[2])
         assignments = [*query.split("&"), *(value.split() if free_form else ())]

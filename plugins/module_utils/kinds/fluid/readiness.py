@@ -12,7 +12,7 @@ from ...common.values import dig, is_terminating
 from ...common.world import Unreadable, World
 from ..rules.names import DNS_1035_LABEL
 from . import stalls
-from .components import Component, components, reported
+from .components import Component, components, from_status
 from .credentials import scrubbed
 from .engines import (
     DATASET,
@@ -93,7 +93,7 @@ def _judge(runtime: Manifest, engine: Engine, dataset: Manifest | None, world: W
     if not was_bound(runtime, dataset):
         obstacles = [*stalls.spec_causes(runtime, engine, world), *_origin_causes(dataset, world)]
         causes += obstacles or stalls.setup_causes(runtime, dataset, parts, world)
-        step = "Fluid cannot set it up yet" if obstacles else current_step(runtime, parts, unready)
+        step = "Fluid cannot set it up yet" if obstacles else current_step(runtime, unready)
         return Readiness.not_ready(step, *counts, causes)
     causes += [stalls.not_reconciled(part, runtime, dataset, world) for part in unready if part.behind]
     if (phase := dataset["status"]["phase"]) != "Bound":
@@ -144,13 +144,13 @@ def _claim_state(claim: Manifest | None, causes: Sequence[Cause]) -> str:
 
 def _summary(parts: Sequence[Component]) -> str:
     shown = [part for part in parts if part.desired or part.role == WORKER]
-    from_status = any(part.workload is None and part.role in (MASTER, WORKER) for part in parts)
-    return listed([*shown, "the claim is Bound"]) + (", by a status that may be 90 s old" if from_status else "")
+    may_lag = any(part.workload is None and part.role in (MASTER, WORKER) for part in parts)
+    return listed([*shown, "the claim is Bound"]) + (", by a status that may be 90 s old" if may_lag else "")
 
 
 def _reference_parts(runtime: Manifest, world: World) -> list[Component]:
     """A Dataset that refers to another runs at most fuse pods. Its status is a copy of the other's."""
-    return [reported(runtime, THIN, FUSE) if part.missing else part for part in components(runtime, THIN, world)]
+    return [from_status(runtime, THIN, FUSE) if part.missing else part for part in components(runtime, THIN, world)]
 
 
 def _origin(dataset: Manifest, world: World) -> Manifest | None:

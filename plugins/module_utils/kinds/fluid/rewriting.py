@@ -1,4 +1,4 @@
-"""Sees through what Fluid's controllers do to a spec: dropped zeros, new defaults, other units and raised memory."""
+"""Compares specs despite Fluid's rewriting, which drops zeros, adds defaults, changes units and raises memory."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _CACHE_DEFAULTS = {"replicas": 1, "cleanPolicy": "OnRuntimeDeleted"}
 
 
 def comparable(manifest: Manifest, engine: Engine | None = None) -> Manifest:
-    spec = _essence(manifest.get("spec"), "spec", _CACHE_DEFAULTS if engine is CACHE else _DEFAULTS) or {}
+    spec = _normalized(manifest.get("spec"), "spec", _CACHE_DEFAULTS if engine is CACHE else _DEFAULTS) or {}
     if engine and isinstance(spec, dict):
         forget_raised_memory(spec, engine)
     return {**manifest, "spec": spec}
@@ -71,16 +71,16 @@ def _sizes(tier: Manifest) -> Iterator[Fraction]:
         yield parse_quantity(size) or Fraction()
 
 
-def _essence(value: Any, key: str, defaults: Manifest) -> Any:
-    """`value` without all that means the same as leaving it out; None if nothing is left."""
+def _normalized(value: Any, key: str, defaults: Manifest) -> Any:
+    """`value` without its defaults and empty fields. None if nothing is left."""
     if isinstance(value, list):
-        return [_item(item, key, defaults) for item in value] or None
+        return [_normalized_item(item, key, defaults) for item in value] or None
     if isinstance(value, dict):
         if key in _QUANTITY_MAPS:
             return {name: _amount(item) for name, item in value.items()} or None
         if key in TEXT_MAPS:
             return {name: as_text(clone(item)) for name, item in value.items()} or None
-        return _fields(value, defaults) or None
+        return _normalized_fields(value, defaults) or None
     if key in _QUANTITIES:
         return None if value is None or parse_quantity(value) == 0 else _amount(value)
     if key in defaults:
@@ -90,15 +90,15 @@ def _essence(value: Any, key: str, defaults: Manifest) -> Any:
     return value if value or key in _MEANT_AT_ZERO else None
 
 
-def _item(item: Any, key: str, defaults: Manifest) -> Any:
+def _normalized_item(item: Any, key: str, defaults: Manifest) -> Any:
     if isinstance(item, dict):
-        return _fields(item, defaults)
+        return _normalized_fields(item, defaults)
     return _amount(item) if key in _QUANTITIES else item
 
 
-def _fields(record: Manifest, defaults: Manifest) -> Manifest:
-    essences = ((name, _essence(item, name, defaults)) for name, item in record.items())
-    return {name: essence for name, essence in essences if essence is not None}
+def _normalized_fields(record: Manifest, defaults: Manifest) -> Manifest:
+    fields = ((name, _normalized(item, name, defaults)) for name, item in record.items())
+    return {name: item for name, item in fields if item is not None}
 
 
 def _amount(value: Any) -> Any:

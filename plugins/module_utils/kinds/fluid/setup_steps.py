@@ -29,15 +29,15 @@ def is_installed(runtime: Manifest, engine: Engine, dataset: Manifest) -> bool:
     return was_bound(runtime, dataset) or (engine is not CACHE and has_phase)
 
 
-def current_step(runtime: Manifest, parts: Sequence[Component], unready: Sequence[Component]) -> str:
+def current_step(runtime: Manifest, unready: Sequence[Component]) -> str:
     """The step that Fluid is at with a Runtime that has not been bound yet."""
     if not is_taken_up(runtime):
         return "Fluid has not begun to set it up"
-    if all(part.missing for part in parts):
-        return "Fluid is installing the engine"
     waiting = {part.role: part for part in unready if not part.missing}
     if MASTER in waiting:
         return f"Fluid waits for the master: {waiting[MASTER]}"
+    if any(part.missing for part in unready):
+        return "Fluid is installing the engine"
     if WORKER in waiting and waiting[WORKER].behind == "replicas":  # Workers are installed with 0 replicas.
         return "Fluid is mounting the storage, and starts the workers after that"
     if waiting:

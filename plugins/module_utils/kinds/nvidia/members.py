@@ -29,15 +29,15 @@ DAEMON_PATIENCE = 30
 SYNC_SECONDS = 3
 
 
-class Member(NamedTuple):
+class DomainNode(NamedTuple):
     node: str
     clique: str  #: Empty on a node with no fabric.
     ready: bool
 
 
-def daemons_of(clique: Manifest) -> list[Member]:
+def daemons_of(clique: Manifest) -> list[DomainNode]:
     return [
-        Member(daemon["nodeName"], daemon.get("cliqueID", ""), daemon.get("status") == "Ready")
+        DomainNode(daemon["nodeName"], daemon.get("cliqueID", ""), daemon.get("status") == "Ready")
         for daemon in clique.get("daemons") or ()
     ]
 
@@ -47,12 +47,12 @@ def cliques_of(uid: str, world: World) -> Sequence[Manifest]:
     return world.list(CLIQUE, labels={DOMAIN_LABEL: uid})
 
 
-def members_of(domain: Manifest, world: World) -> list[Member]:
-    """The domain's status is a copy of its cliques, up to 2 s old, and a killed daemon stays Ready in both."""
+def members_of(domain: Manifest, world: World) -> list[DomainNode]:
+    """Status, clique and pod must all say ready: the status lags, and a killed daemon stays Ready in its clique."""
     uid, verdict = domain["metadata"]["uid"], dig(domain, "status", "status")
     members = {
         # The first release has no status for each node.
-        node["name"]: Member(node["name"], node.get("cliqueID", ""), node.get("status", verdict) == "Ready")
+        node["name"]: DomainNode(node["name"], node.get("cliqueID", ""), node.get("status", verdict) == "Ready")
         for node in dig(domain, "status", "nodes", default=())
     }
     down = {member.node for member in members.values() if not member.ready}
@@ -66,7 +66,7 @@ def members_of(domain: Manifest, world: World) -> list[Member]:
     return sorted(member._replace(ready=member.node not in down) for member in members.values())
 
 
-def daemon_causes(about: Ref, uid: str, members: Sequence[Member], world: World) -> Iterator[Cause]:
+def daemon_causes(about: Ref, uid: str, members: Sequence[DomainNode], world: World) -> Iterator[Cause]:
     if nodes := [member.node for member in members if not member.ready]:
         message = f"the IMEX daemon is not Ready on {listed(nodes, SHOWN_NODES)}"
         hint = "read its pod's log in the driver's namespace; nvidia-imex.service must be masked on the node"
@@ -75,7 +75,7 @@ def daemon_causes(about: Ref, uid: str, members: Sequence[Member], world: World)
 
 
 def missing_members(
-    domain: Manifest, members: Sequence[Member], expected: int, template: str, world: World
+    domain: Manifest, members: Sequence[DomainNode], expected: int, template: str, world: World
 ) -> Iterator[Cause]:
     """Why fewer nodes have joined than are expected: the workload is not placed, or its daemons do not start."""
     ref, uid = Ref.of(domain), domain["metadata"]["uid"]
@@ -121,7 +121,7 @@ def _refusal(daemon_set: Manifest, world: World) -> Cause | None:
     return None
 
 
-def too_few(about: Ref, members: Sequence[Member], template: str = "the domain's channel") -> Cause:
+def too_few(about: Ref, members: Sequence[DomainNode], template: str = "the domain's channel") -> Cause:
     nodes = listed((member.node for member in members), SHOWN_NODES)
     message = f"only {nodes} joined" if nodes else "no node has joined"
     hint = f"a node joins when a pod that claims {template} is placed on it, so start the workload first"

@@ -9,7 +9,7 @@ from ...common.model import Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.text import counted, listed
 from ...common.values import dig
 from ...common.world import Unreadable, World
-from .members import DOMAIN, DOMAIN_LABEL, SYNC_SECONDS, Member, daemon_causes, members_of, missing_members
+from .members import DOMAIN, DOMAIN_LABEL, SYNC_SECONDS, DomainNode, daemon_causes, members_of, missing_members
 from .templates import TEMPLATE_NAME, template_of, template_problem
 
 NUM_NODES = ("spec", "numNodes")
@@ -98,7 +98,7 @@ def _domain_causes(domain: Manifest, faults: Sequence[Finding], world: World) ->
     return list(outdated_crd(domain, world)) or [no_controller]
 
 
-def _clique_causes(ref: Ref, members: Sequence[Member]) -> Iterator[Cause]:
+def _clique_causes(ref: Ref, members: Sequence[DomainNode]) -> Iterator[Cause]:
     """Why the nodes are not all in one clique."""
     nodes: dict[str, list[str]] = {}
     for member in members:

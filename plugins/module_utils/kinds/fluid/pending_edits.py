@@ -1,4 +1,4 @@
-"""Edits that Fluid passes on, and that a pod template lacks so far. No Runtime has an observedGeneration."""
+"""Edits that Fluid has yet to pass on to a pod template. We compare, because no Runtime has an observedGeneration."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from ...common.values import dig
 from .engines import CACHE, JINDO, JUICEFS, Engine
 
 
-def unsent(runtime: Manifest, engine: Engine, role: str, workload: Manifest) -> Iterator[str]:
-    """The names of such settings. Fluid adds its own to each, so one that was removed cannot be told."""
+def pending_edits(runtime: Manifest, engine: Engine, role: str, workload: Manifest) -> Iterator[str]:
+    """The names of those settings. A removal is not detected, because Fluid adds entries of its own to each."""
     if engine not in (JINDO, JUICEFS, CACHE):
         return
     part = dig(runtime, "spec", role, default={})
@@ -28,10 +28,10 @@ def unsent(runtime: Manifest, engine: Engine, role: str, workload: Manifest) -> 
     if (image and not running.startswith(image)) or (tag and not running.endswith(f":{tag}")):
         yield "image"
     if engine is JUICEFS:
-        yield from _unsent_by_juicefs(runtime["spec"], part, template, container)
+        yield from _pending_in_juicefs(runtime["spec"], part, template, container)
 
 
-def _unsent_by_juicefs(spec: Manifest, part: Manifest, template: Manifest, container: Manifest) -> Iterator[str]:
+def _pending_in_juicefs(spec: Manifest, part: Manifest, template: Manifest, container: Manifest) -> Iterator[str]:
     values = {item["name"]: item.get("value", "") for item in container.get("env", ())}
     if any(values.get(item["name"]) != item.get("value", "") for item in part.get("env", ())):
         yield "env"
@@ -45,8 +45,8 @@ def _unsent_by_juicefs(spec: Manifest, part: Manifest, template: Manifest, conta
     # Fluid stops at a mount that has no volume, and may keep only the last mount of each.
     usable = takewhile(lambda mount: mount.get("name") in volumes, part.get("volumeMounts", ()))
     if not all(
-        any(_covers(given, mount) for given in container.get("volumeMounts", ()))
-        and any(_covers(given, volumes[name]) for given in dig(template, "spec", "volumes", default=()))
+        any(_stores(given, mount) for given in container.get("volumeMounts", ()))
+        and any(_stores(given, volumes[name]) for given in dig(template, "spec", "volumes", default=()))
         for name, mount in {mount.get("name"): mount for mount in usable}.items()
     ):
         yield "volumes"
@@ -62,12 +62,12 @@ def _has_resources(given: Manifest, part: Manifest) -> bool:
     )
 
 
-def _covers(given: Any, wanted: Any) -> bool:
+def _stores(given: Any, wanted: Any) -> bool:
     """Whether `given` is `wanted` as a server stores it: with defaults, without zeros, and in other units."""
     if isinstance(wanted, dict):
-        return isinstance(given, dict) and all(_covers(given.get(key), item) for key, item in wanted.items())
+        return isinstance(given, dict) and all(_stores(given.get(key), item) for key, item in wanted.items())
     if isinstance(wanted, list):
-        return len(given or ()) == len(wanted) and all(map(_covers, given or (), wanted))
+        return len(given or ()) == len(wanted) and all(map(_stores, given or (), wanted))
     if not wanted:
         return not given
     return given == wanted or (parse_quantity(wanted) is not None and parse_quantity(wanted) == parse_quantity(given))
