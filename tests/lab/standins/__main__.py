@@ -4,6 +4,7 @@ import os
 import sys
 
 from ..api import Api
+from .actor_templates import ActorTemplates
 from .fluid.advanced import AdvancedStatefulSets
 from .fluid.datasets import Datasets
 from .fluid.loads import DataLoads
@@ -15,7 +16,7 @@ from .substrate import Substrate
 
 STANDINS = {
     "kubelet": [Kubelet],
-    "substrate": [Substrate],
+    "substrate": [Substrate, ActorTemplates],
     "fluid": [Datasets, Runtimes, DataLoads, AdvancedStatefulSets],
     "nvidia": [Nvidia],
 }

@@ -36,6 +36,13 @@ def meets_affinity(pod: Manifest, node: Manifest) -> bool:
     return required is None or any(_matches(term, node) for term in required.get("nodeSelectorTerms") or ())
 
 
+def selects(selector: Manifest, labels: dict[str, str]) -> bool:
+    """Whether a label selector matches. An empty one matches everything."""
+    expressions = selector.get("matchExpressions") or ()
+    wanted: dict[str, str] = selector.get("matchLabels") or {}
+    return wanted.items() <= labels.items() and all(_holds(item, labels.get(item["key"])) for item in expressions)
+
+
 def _matches(term: Manifest, node: Manifest) -> bool:
     labels, fields = dig(node, "metadata", "labels", default={}), {"metadata.name": node["metadata"]["name"]}
     checks = [
