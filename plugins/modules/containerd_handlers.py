@@ -12,6 +12,8 @@ description:
     and restarts containerd, k3s or RKE2 once if anything changed. The host roles are built on it.
   - If an edit is refused, or the service does not come back with every plugin that worked before, the old file is put
     back. All of this is one task, so a lost connection does not leave the work half done between tasks.
+  - Where an imported file overrides the main one, as that of C(nvidia-ctk runtime configure) does, it edits that file.
+  - The running daemon is asked for its handlers. If it lacks one, it is restarted, and must have it afterwards.
   - A service that is not running is not started.
 author:
   - The warmpool.k8s maintainers (@warmpool)

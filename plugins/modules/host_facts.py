@@ -5,14 +5,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_facts
-short_description: Probe what a host can run
+short_description: Find out what a host can run
 version_added: 0.1.0
 description:
   - Sets the fact C(warmpool_host), which says whether the host can run gVisor sandboxes, microVMs, FUSE and GPU work,
     and if not, why and what to do.
   - Features are tried, not inferred from versions. The module creates and closes a KVM virtual machine, builds an
     overlay filesystem that it never mounts, and asks C(containerd) and C(nvidia-smi).
-  - A probe that cannot be made, mostly for want of C(become), gives V(null) and says so. What the host lacks never
+  - A check that cannot be made, mostly for want of C(become), gives V(null) and says so. What the host lacks never
     fails the task.
 author:
   - The warmpool.k8s maintainers (@warmpool)
@@ -31,7 +31,7 @@ options:
   state_dir:
     description:
       - A directory whose filesystem must be able to hold the upper layer of an overlay. It need not exist yet.
-      - The probe makes a temporary directory there, and removes it.
+      - The check makes a temporary directory there, and removes it.
     type: path
 attributes:
   check_mode:
@@ -49,7 +49,7 @@ seealso:
 """
 
 EXAMPLES = r"""
-- name: Probe the host
+- name: Gather the facts
   warmpool.k8s.host_facts:
   become: true
 
@@ -72,8 +72,8 @@ ansible_facts:
   contains:
     warmpool_host:
       description:
-        - What the probes found.
-        - C(usable) and C(passed) are V(true), V(false), or V(null) when the probe could not be made.
+        - What the checks found.
+        - C(usable) and C(passed) are V(true), V(false), or V(null) when the check could not be made.
           C(problems) lists sentences with the cause and the way out.
       type: dict
       contains:
@@ -86,8 +86,8 @@ ansible_facts:
           type: bool
         checks:
           description:
-            - Each probe with C(passed) and C(message).
-            - The probes are C(kernel), C(overlay), C(cgroup_v2), C(user_namespaces), C(kvm), C(tun) and C(fuse).
+            - Each check with C(passed) and C(message).
+            - The checks are C(kernel), C(overlay), C(cgroup_v2), C(user_namespaces), C(kvm), C(tun) and C(fuse).
           type: dict
         kvm:
           description: Whether C(/dev/kvm) creates a virtual machine, the CPU vendor's module, and its nesting.
@@ -122,6 +122,9 @@ ansible_facts:
             - C(layout) is V(containerd), V(k3s) or V(rke2). C(cdi) is V(null) where containerd has no CDI.
             - C(managed) gives the owner of each handler that M(warmpool.k8s.containerd_runtime) added, and
               C(adjusted) of each for which it changed the default handler or CDI.
+            - C(loaded_handlers) is the answer of the running daemon. It is empty if none is C(running), and V(null)
+              if the daemon could not be asked. C(restart_owed) says that a task has edited the file since its start.
+            - C(image_snapshotters) is containerd 2's C(runtime_platforms), and V(null) before that release.
           type: dict
           sample:
             installed: true
@@ -133,11 +136,26 @@ ansible_facts:
             config_version: 2
             cri_enabled: true
             handlers: [runc, runsc]
+            running: true
+            loaded_handlers: [runc, runsc]
+            restart_owed: false
             default_handler: runc
             systemd_cgroup: true
             cdi: false
+            image_snapshotters: null
             managed: {runsc: gvisor_host}
             adjusted: {}
+            problems: []
+        records:
+          description:
+            - What this collection has recorded on the host.
+            - C(owners) has the notes of M(warmpool.k8s.host_settings) and the sets of M(warmpool.k8s.host_packages).
+              C(releases) has the version of each directory in C(/opt) that M(warmpool.k8s.host_release) installed.
+          type: dict
+          version_added: 0.2.0
+          sample:
+            owners: {gpu_host: {notes: {had_persistence: false}, package_sets: {driver: [nvidia-open]}}}
+            releases: {/opt/gvisor: "20260817"}
             problems: []
         gpu:
           description: NVIDIA GPUs. The answer of C(nvidia-smi) outranks the scan of the PCI bus.
@@ -161,6 +179,11 @@ ansible_facts:
             installed_version:
               description: The version of the driver's libraries on disk, which the next boot will load.
               type: str
+            library_dir:
+              description: The directory of those libraries.
+              type: str
+              version_added: 0.2.0
+              sample: /usr/lib/x86_64-linux-gnu
             cuda_version:
               description: The newest CUDA that the driver supports.
               type: str

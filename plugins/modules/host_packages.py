@@ -62,7 +62,7 @@ options:
             description: A whole version such as V(580.65.06), or a bare number for the newest of that branch.
             type: str
           optional:
-            description: Leave the package out if no repository has it.
+            description: Leave the package out if no repository has it. It is looked for only along with another change.
             type: bool
             default: false
           hint:

@@ -9,10 +9,12 @@ from typing import Any
 from . import checks
 from .containerd.facts import describe_containerd
 from .containerd.installation import find_installation
+from .containerd.service import ContainerdService
 from .cpu import describe_cpu
 from .gpu import describe_gpus
 from .machine import Machine
 from .overlay import overlay
+from .records import describe_records
 
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
@@ -35,6 +37,7 @@ def gather(
         "tun": checks.tun(machine),
         "fuse": checks.fuse(machine),
     }
+    installation = find_installation(machine, containerd_config, containerd)
     kvm_module = checks.kvm_module(cpu)
     return {
         "kernel": system.release,
@@ -50,6 +53,10 @@ def gather(
         "gvisor": checks.verdict(found["kernel"], found["overlay"], found["cgroup_v2"], found["user_namespaces"]),
         "fuse": checks.verdict(found["fuse"]),
         "cpu": cpu,
-        "containerd": describe_containerd(find_installation(machine, containerd_config, containerd)),
+        "containerd": {
+            **describe_containerd(installation),
+            "restart_owed": ContainerdService(machine, installation).restart_owed(),
+        },
         "gpu": describe_gpus(machine, nvidia_smi),
+        "records": describe_records(machine),
     }

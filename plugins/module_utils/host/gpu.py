@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from .machine import Machine, run
@@ -19,6 +20,7 @@ def describe_gpus(machine: Machine, nvidia_smi: str | None = None, timeout: floa
     functions = _nvidia_functions(machine)
     pci = [_pci_gpu(machine, address) for address, kind in functions.items() if kind in _GPU_CLASSES]
     loaded_version = version_in(machine.read("/proc/driver/nvidia/version"))
+    library = _library(machine)
 
     program = machine.which(nvidia_smi or "nvidia-smi")
     if program:
@@ -39,7 +41,8 @@ def describe_gpus(machine: Machine, nvidia_smi: str | None = None, timeout: floa
         **asdict(report),
         "nvidia_smi": program,
         "loaded_version": loaded_version,
-        "installed_version": _installed_version(machine),
+        "installed_version": version_in(library.name) if library else None,
+        "library_dir": f"/{library.parent.relative_to(machine.root.resolve())}" if library else None,
         "pci": pci,
         "nouveau": machine.exists("/sys/module/nouveau"),
         "nvswitch": bool(machine.entries("/proc/driver/nvidia-nvswitch/devices"))
@@ -48,10 +51,10 @@ def describe_gpus(machine: Machine, nvidia_smi: str | None = None, timeout: floa
     }
 
 
-def _installed_version(machine: Machine) -> str | None:
-    """The library's real name ends in the version, also while no module is loaded."""
-    libraries = (path for pattern in _LIBRARIES for path in machine.root.glob(pattern) if path.exists())
-    return next(filter(None, (version_in(library.resolve().name) for library in libraries)), None)
+def _library(machine: Machine) -> Path | None:
+    """Its real name ends in the driver's version, also while no module is loaded."""
+    libraries = (path.resolve() for pattern in _LIBRARIES for path in machine.root.glob(pattern) if path.exists())
+    return next((library for library in libraries if version_in(library.name)), None)
 
 
 def _reconcile(report: SmiReport, pci: list[dict[str, Any]]) -> SmiReport:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 # sudo and non-login shells often leave these off PATH.
 _USUAL_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+_UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system")
 
 
 class HostError(Exception):
@@ -49,6 +50,10 @@ class Machine:
             return sorted(os.listdir(self.path(name)))
         except OSError:
             return []
+
+    def unit_file(self, service: str) -> str | None:
+        names = (f"{directory}/{service}.service" for directory in _UNIT_DIRECTORIES)
+        return next((name for name in names if os.path.lexists(self.path(name))), None)
 
     def which(self, program: str) -> str | None:
         """Where a program, given by name or by path, is installed."""

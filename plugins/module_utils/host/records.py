@@ -13,6 +13,7 @@ from .machine import HostError, Machine
 
 FORMAT = 1
 FOLDER = "/var/lib/warmpool"
+RELEASE_MARKER = ".warmpool.json"
 
 
 def load(path: Path) -> dict[str, Any]:
@@ -32,6 +33,25 @@ def load(path: Path) -> dict[str, Any]:
 def store(path: Path, document: dict[str, Any], mode: int) -> None:
     text = json.dumps({"format": FORMAT, **document}, indent=2, sort_keys=True) + "\n"
     write_atomically(path, text.encode(), mode=mode)
+
+
+def describe_records(machine: Machine) -> dict[str, Any]:
+    """What host_facts says of the records. The saved files stay out of it, as they may hold secrets."""
+    facts: dict[str, Any] = {"owners": {}, "releases": {}, "problems": []}
+    for path in (*sorted(machine.path(FOLDER).glob("*.json")), *machine.path("/opt").glob(f"*/{RELEASE_MARKER}")):
+        try:
+            document = load(path)
+        except HostError as error:
+            facts["problems"].append(str(error))
+        except OSError as error:
+            facts["problems"].append(f"{path} cannot be read ({error.strerror}). Run the task with become: true.")
+        else:
+            if path.name == RELEASE_MARKER:
+                facts["releases"][f"/opt/{path.parent.name}"] = document.get("version")
+            else:
+                sets = {name: entry["named"] for name, entry in document.get("packages", {}).items() if entry["named"]}
+                facts["owners"][path.stem] = {"notes": document.get("notes", {}), "package_sets": sets}
+    return facts
 
 
 class UndoRecord:

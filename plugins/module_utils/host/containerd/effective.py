@@ -17,6 +17,7 @@ from .installation import ContainerdBinary
 
 RUNC_TYPE = "io.containerd.runc.v2"
 _CRI_PLUGINS = {"cri", *(table[1] for table in CRI_TABLES.values())}
+_RUNTIME_PLATFORMS = ("plugins", "io.containerd.cri.v1.images", "runtime_platforms")
 _SECRET_KEY = re.compile(r"auth|passw|token|secret|credential|header|^env$", re.IGNORECASE)
 
 
@@ -46,6 +47,13 @@ class EffectiveConfig:
         """None where containerd has no CDI, or where only its unknown version would tell."""
         setting = self.get(ENABLE_CDI)
         return True if setting is None and self.cri == CRI_TABLES[3] else setting
+
+    @property
+    def image_snapshotters(self) -> dict[str, str] | None:
+        """The snapshotter into which each handler's images are unpacked. None before containerd 2."""
+        platforms = lookup(self.data, _RUNTIME_PLATFORMS) or {}
+        snapshotters = {name: platform.get("snapshotter", "") for name, platform in platforms.items()}
+        return snapshotters if self.cri == CRI_TABLES[3] else None
 
     def systemd_cgroup(self, newcomer: str = "") -> bool:
         """The node's cgroup driver, as its default handler has it."""
@@ -100,7 +108,7 @@ def _stage(tree: ConfigTree, root: ConfigFile, stage: Path) -> dict[Path, Path]:
 
 
 def _dump(binary: ContainerdBinary, originals: dict[Path, Path], files: list[ConfigFile]) -> EffectiveConfig:
-    output = run(binary.path, "--config", str(next(iter(originals))), "config", "dump")
+    output = run(binary.path, "--config", str(next(iter(originals))), "config", _dump_command(binary))
     if output.status is None:
         raise HostError(
             f"{binary.path} failed: {output.stderr}. Repair it, or name another with the containerd option."
@@ -117,6 +125,11 @@ def _dump(binary: ContainerdBinary, originals: dict[Path, Path], files: list[Con
         raise HostError(f"{binary.path} printed no configuration. Name containerd itself with the containerd option.")
     dump = ConfigFile(Path("The output of containerd config dump"), output.stdout)
     return EffectiveConfig(dump.data, dump.cri)
+
+
+def _dump_command(binary: ContainerdBinary) -> str:
+    """In 2.0.0 to 2.0.5 only `migrate` shows a version 2 file as the daemon reads it. It prints, as `dump` does."""
+    return "migrate" if binary.older_than(2, 0, 6) and not binary.older_than(2) else "dump"
 
 
 def _without_secrets(complaint: str, files: list[ConfigFile]) -> str:

@@ -13,7 +13,7 @@ from .targets import find_target
 
 
 def describe_containerd(installation: ContainerdInstallation) -> dict[str, Any]:
-    binary = installation.binary
+    binary, daemon = installation.binary, installation.daemon
     facts: dict[str, Any] = {
         "installed": binary is not None,
         "path": binary and binary.path,
@@ -24,12 +24,15 @@ def describe_containerd(installation: ContainerdInstallation) -> dict[str, Any]:
         "config_version": None,
         "cri_enabled": None,
         "handlers": [],
+        "running": daemon is not None,
+        "loaded_handlers": daemon.loaded_handlers() if daemon else [],
         "default_handler": None,
         "systemd_cgroup": None,
         "cdi": None,
+        "image_snapshotters": None,
         "managed": {},
         "adjusted": {},
-        "problems": [],
+        "problems": [installation.refusal] if installation.refusal else [],
     }
     try:
         target = find_target(installation)
@@ -58,6 +61,7 @@ def _add_configuration(facts: dict[str, Any], tree: ConfigTree) -> None:
         default_handler=config.default_handler,
         systemd_cgroup=config.systemd_cgroup(),
         cdi=config.cdi,
+        image_snapshotters=config.image_snapshotters,
     )
     if config.default_handler not in config.handlers:
         facts["problems"].append(

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..machine import Machine, run
+from . import rancher
+from .daemons import ContainerdDaemon, running_daemons
 
-_UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system")
-_UNITS = {"k3s": ("k3s", "k3s-agent"), "rke2": ("rke2-server", "rke2-agent")}
-_BINARIES = {"k3s": "data/current/bin/containerd", "rke2": "bin/containerd"}
-_RENDERED = "agent/etc/containerd/config.toml"
+_DEFAULT_CONFIG = "/etc/containerd/config.toml"
+#: Distributions that write containerd's file anew at each start: their units, and where their users add a handler.
+_UNSUPPORTED = {
+    "k0s": (("k0sworker", "k0scontroller"), "/etc/k0s/containerd.d"),
+    "MicroK8s": (("snap.microk8s.daemon-containerd",), "/var/snap/microk8s/current/args/containerd-template.toml"),
+}
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,8 @@ class ContainerdBinary:
     path: str
     version: str | None
 
-    def older_than(self, major: int, minor: int) -> bool:
-        return self.version is not None and tuple(map(int, self.version.split(".")[:2])) < (major, minor)
+    def older_than(self, *version: int) -> bool:
+        return self.version is not None and tuple(map(int, self.version.split("."))) < version
 
     def __str__(self) -> str:
         return f"containerd {self.version}" if self.version else self.path
@@ -33,33 +37,80 @@ class ContainerdInstallation:
     service: str
     config: Path
     binary: ContainerdBinary | None
+    #: The process that read `config` when it started.
+    daemon: ContainerdDaemon | None = None
+    #: Why a handler in `config` would not reach the containerd that runs this host's pods.
+    refusal: str | None = None
 
 
 def find_installation(
     machine: Machine, config_path: str | None = None, program: str | None = None
 ) -> ContainerdInstallation:
     """Detect whatever the user did not name."""
-    config = Path(config_path).absolute() if config_path else _embedded_config(machine)
-    layout = _layout(config) if config else "containerd"
-    if config and layout != "containerd":
-        # Another containerd on PATH, such as Docker's, says nothing about the embedded one.
-        data_directory = config.parent.parent.parent.parent
-        binary = _binary(machine, program or str(data_directory / _BINARIES[layout]))
-        return ContainerdInstallation(layout, _unit(machine, layout) or _UNITS[layout][0], config, binary)
+    daemons = running_daemons(machine)
+    if config_path:
+        config = Path(config_path).absolute()
+        if layout := _rancher_layout(config):
+            daemon = next((each for each in daemons if rancher.runs_embedded(each, layout)), None)
+            return _embedded(machine, layout, config, program, daemon)
+        return _standalone(machine, config, program, daemons)
 
-    unit_program, unit_config = _command_of_unit(machine)
-    config = config or machine.path(unit_config or "/etc/containerd/config.toml")
-    return ContainerdInstallation(
-        layout, "containerd", config, _binary(machine, program or unit_program or "containerd")
-    )
+    unsupported = _unsupported(machine, daemons)
+    standalone = None
+    for layout in rancher.UNITS:
+        # Without a unit, a file of k3s is a leftover.
+        if unit := rancher.find_unit(machine, layout):
+            daemon = next((each for each in daemons if rancher.runs_embedded(each, layout)), None)
+            config = machine.path(rancher.data_directory(machine, layout, unit, daemon)) / rancher.RENDERED_CONFIG
+            if daemon is None and _is_missing(config):
+                standalone = _standalone(machine, None, program, daemons)
+            # Without the file, k3s uses the host's containerd if there is one, and else has never started.
+            if standalone is None or standalone.binary is None:
+                return _embedded(machine, layout, config, program, daemon)
+    return replace(standalone or _standalone(machine, None, program, daemons), refusal=unsupported)
 
 
-def _embedded_config(machine: Machine) -> Path | None:
-    for layout in _UNITS:
-        config = machine.path(f"/var/lib/rancher/{layout}/{_RENDERED}")
-        # Without a unit the file is a leftover. Without the file, the unit uses the host's containerd.
-        if _unit(machine, layout) and not _is_missing(config):
-            return config
+def _embedded(
+    machine: Machine, layout: str, config: Path, program: str | None, daemon: ContainerdDaemon | None
+) -> ContainerdInstallation:
+    # Another containerd on PATH, such as Docker's, says nothing about the embedded one.
+    bundled = config.parent.parent.parent.parent / rancher.PROGRAMS[layout]
+    if daemon and daemon.program and not bundled.exists():
+        bundled = machine.path(daemon.program).with_name("containerd")
+    unit = rancher.find_unit(machine, layout) or rancher.UNITS[layout][0]
+    return ContainerdInstallation(layout, unit, config, _binary(machine, program or str(bundled)), daemon)
+
+
+def _standalone(
+    machine: Machine, config: Path | None, program: str | None, daemons: list[ContainerdDaemon]
+) -> ContainerdInstallation:
+    """A running daemon outranks the unit's command line, which may hide its arguments in a variable."""
+    if config:
+        daemons = [each for each in daemons if machine.path(each.config or _DEFAULT_CONFIG) == config]
+    daemons = [each for each in daemons if not _distribution(each)]
+    daemon = min(daemons, key=lambda each: each.unit != "containerd", default=None)
+    if daemon and daemon.program:
+        found_program, found_config = str(machine.path(daemon.program)), daemon.config
+    else:
+        found_program, found_config = _command_of_unit(machine)
+    config = config or machine.path(found_config or _DEFAULT_CONFIG)
+    # Only a unit that is named for containerd is restarted: one started by hand may run inside sshd's or cron's.
+    service = daemon.unit if daemon and daemon.unit and "containerd" in daemon.unit else "containerd"
+    return ContainerdInstallation("containerd", service, config, _binary(machine, program or found_program), daemon)
+
+
+def _distribution(daemon: ContainerdDaemon) -> str | None:
+    marks = f"{daemon.unit} {daemon.program} {daemon.config}"
+    return next((name for name in _UNSUPPORTED if re.search(rf"\b{name}(worker|controller)?\b", marks, re.I)), None)
+
+
+def _unsupported(machine: Machine, daemons: list[ContainerdDaemon]) -> str | None:
+    for name, (units, place) in _UNSUPPORTED.items():
+        if name in map(_distribution, daemons) or (not daemons and any(map(machine.unit_file, units))):
+            return (
+                f"This host's containerd belongs to {name}, which writes its configuration itself. "
+                f"Add the handler in {place}, and have the task or role leave containerd alone."
+            )
     return None
 
 
@@ -71,33 +122,25 @@ def _is_missing(path: Path) -> bool:
     return False
 
 
-def _layout(config: Path) -> str:
+def _rancher_layout(config: Path) -> str | None:
     try:
         with config.open("rb") as file:
             banner = file.read(200).decode(errors="replace")
     except OSError:
         banner = ""
     found = re.search(r"File generated by (k3s|rke2)", banner) or re.search(r"/(k3s|rke2)/agent/etc/", str(config))
-    return found[1] if found else "k3s" if config.suffix == ".tmpl" else "containerd"
+    return found[1] if found else "k3s" if config.suffix == ".tmpl" else None
 
 
-def _unit(machine: Machine, layout: str) -> str | None:
-    """RKE2 installs both its units, so one that runs or is enabled comes first."""
-    places = ["/run/systemd/units/invocation:", "/etc/systemd/system/multi-user.target.wants/"]
-    places += [f"{directory}/" for directory in _UNIT_DIRECTORIES]
-    candidates = ((unit, machine.path(f"{place}{unit}.service")) for place in places for unit in _UNITS[layout])
-    return next((unit for unit, path in candidates if os.path.lexists(path)), None)
-
-
-def _command_of_unit(machine: Machine) -> tuple[str | None, str | None]:
+def _command_of_unit(machine: Machine) -> tuple[str, str | None]:
     """The program and the --config argument of containerd.service."""
     systemctl = machine.which("systemctl")
     if not systemctl or not machine.exists("/run/systemd/system"):
-        return None, None
+        return "containerd", None
     command = run(systemctl, "show", "--property=ExecStart", "containerd.service").stdout
     program = re.search(r"path=(/\S*/containerd) ", command)
     config = re.search(r" (?:--?config|-c)[ =](/\S+)", command)
-    return program[1] if program else None, config[1] if config else None
+    return program[1] if program else "containerd", config[1] if config else None
 
 
 def _binary(machine: Machine, program: str) -> ContainerdBinary | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...common.urls import MASK, without_url_secrets
 from ..machine import HostError
 from ..toml_editor import render, render_key
-from .effective import effective, is_secret, leaves
+from .effective import EffectiveConfig, effective, is_secret, leaves
 from .files import DEFAULT_RUNTIME, ENABLE_CDI, RUNTIMES, ConfigFile
 from .handler import HandlerRequest, edit
 from .notes import owners
@@ -24,29 +24,19 @@ class PlannedEdit:
     warnings: list[str]
 
 
-def plan_edit(target: ContainerdTarget, request: HandlerRequest) -> PlannedEdit:
+def plan_edit(target: ContainerdTarget, request: HandlerRequest, *, may_remain: bool = False) -> PlannedEdit:
+    """With `may_remain`, a handler that is removed from this file may still be defined by another."""
     tree = target.tree()
     before = effective(tree)
-    if request.present and not before.cri_enabled:
-        raise HostError(
-            f"{target.root} turns off CRI, as Docker's package does, so Kubernetes could use no handler. "
-            "Take cri out of disabled_plugins."
-        )
-    if (
-        request.present
-        and request.name == "nvidia"
-        and isinstance(target, RancherTemplate)
-        and "nvidia" not in before.handlers
-    ):
-        raise HostError(
-            f"{target.layout} adds the handler nvidia itself when it starts and finds nvidia-container-runtime, "
-            f"and a second one stops containerd. Install the container toolkit and restart {target.layout}."
-        )
+    if request.present:
+        _require_room_for(request.name, target, before)
 
     loaded_as = target.root if isinstance(target, RancherTemplate) else target.path
     original, file = ConfigFile(loaded_as, target.text), ConfigFile(loaded_as, target.text)
     others = [each for each in tree.files() if each.path != loaded_as]
     wanted = edit(file, request, before, others)
+    if wanted is None and may_remain:
+        wanted = {}
 
     changed = file.text != target.text
     content = target.content(file.text) if changed else target.stored
@@ -55,7 +45,7 @@ def plan_edit(target: ContainerdTarget, request: HandlerRequest) -> PlannedEdit:
         check_imports(edited_tree, original)
     after = effective(edited_tree) if changed else before
     if faults := prove(request, wanted, before, after):
-        raise HostError(f"{target.path} was left alone: {'; '.join(faults)}. {explain(edited_tree, file)}")
+        raise HostError(f"{target.path} was left alone: {'; '.join(faults)}. {explain(edited_tree, original)}")
 
     warnings = []
     if changed and target.binary is None:
@@ -71,6 +61,21 @@ def plan_edit(target: ContainerdTarget, request: HandlerRequest) -> PlannedEdit:
     return PlannedEdit(
         content, diff, {name: owner for each in (*others, file) for name, owner in owners(each).items()}, warnings
     )
+
+
+def _require_room_for(name: str, target: ContainerdTarget, config: EffectiveConfig) -> None:
+    if target.refusal:
+        raise HostError(target.refusal)
+    if not config.cri_enabled:
+        raise HostError(
+            f"{target.root} turns off CRI, as Docker's package does, so Kubernetes could use no handler. "
+            "Take cri out of disabled_plugins."
+        )
+    if name == "nvidia" and isinstance(target, RancherTemplate) and name not in config.handlers:
+        raise HostError(
+            f"{target.layout} adds the handler nvidia itself when it starts and finds nvidia-container-runtime, "
+            f"and a second one stops containerd. Install the container toolkit and restart {target.layout}."
+        )
 
 
 def _excerpt(file: ConfigFile, name: str) -> str:

@@ -65,8 +65,9 @@ def explain(tree: ConfigTree, file: ConfigFile) -> str:
     for other in (file, *rivals):
         if other.version != root.version:
             return f"{other.path} is version {other.version} and {root.path} is {root.version}. Give both one version."
-    if rivals and root.version <= 2 and (binary is None or binary.older_than(2, 0)):
-        last = next(each for each in reversed(files) if each.touches_cri or each.path == file.path)
+    last = next(each for each in reversed(files) if each.touches_cri or each.path == file.path)
+    has_last_word = file.touches_cri and last.path == file.path
+    if rivals and not has_last_word and root.version <= 2 and (binary is None or binary.older_than(2, 0)):
         way_out = "Leave drop_in out" if last.path == file.path else f"Set drop_in to {last.path}"
         return (
             f"{rivals[-1].path} also sets the CRI table, and containerd 1.x takes that whole table from the last "
@@ -75,7 +76,7 @@ def explain(tree: ConfigTree, file: ConfigFile) -> str:
     if root.version == 2 and file.get(CRI_TABLES[3]) is not None:
         return f"{file.path} is version 2 but has the table {render_key(CRI_TABLES[3])} of version 3. Keep to one."
     if rivals:
-        return f"Look at {', '.join(str(each.path) for each in rivals)}; drop_in edits an imported file."
+        return f"The CRI table is also set in {', '.join(str(each.path) for each in rivals)}. Look there."
     return (
         "Check the spelling of the keys against `containerd config default`, and that another handler is the default."
     )

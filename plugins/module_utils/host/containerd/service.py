@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..machine import CommandOutput, Machine, run
-from .installation import ContainerdInstallation
+from .installation import ContainerdInstallation, find_installation
 
 # Holds systemd's ID of the run of containerd that has not read our edit. Any restart makes it meaningless.
 _OWED = "/run/warmpool/containerd-restart-owed"
@@ -19,13 +19,13 @@ _OWED = "/run/warmpool/containerd-restart-owed"
 class ContainerdService:
     machine: Machine
     installation: ContainerdInstallation
-    timeout: float
+    timeout: float = 60
 
     def running(self) -> bool:
         return self._systemctl("is-active").status == 0
 
     def restart_owed(self) -> bool:
-        return self.machine.read(_OWED) == self._run_id() and self.running()
+        return self.machine.exists(_OWED) and self.machine.read(_OWED) == self._run_id() and self.running()
 
     def owe_restart(self) -> None:
         self.machine.path(_OWED).parent.mkdir(exist_ok=True)
@@ -45,11 +45,14 @@ class ContainerdService:
         if self.installation.layout != "containerd" or binary is None:
             return set()
         ctr = shutil.which("ctr", path=Path(binary.path).parent) or self.machine.which("ctr") or "ctr"
-        rows = (line.split() for line in run(ctr, "--connect-timeout=2s", "plugins", "list").stdout.splitlines())
+        daemon = find_installation(self.machine).daemon  # Looked up anew, as a restart replaces it.
+        address = daemon.address() if daemon else None
+        listing = run(ctr, *([f"--address={address}"] if address else []), "--connect-timeout=2s", "plugins", "list")
+        rows = (line.split() for line in listing.stdout.splitlines())
         return {f"{row[0]}.{row[1]}" for row in rows if row[-1:] == ["ok"]}
 
-    def restart(self, plugins: set[str]) -> str | None:
-        """Restart it, and say what is wrong if it does not come back with these plugins."""
+    def restart(self, plugins: set[str], handlers: set[str]) -> str | None:
+        """Restart it, and say what is wrong if it does not come back with these plugins and handlers."""
         deadline = time.monotonic() + self.timeout
         self._systemctl("reset-failed")
         answer = self._systemctl("restart")
@@ -59,7 +62,14 @@ class ContainerdService:
             time.sleep(0.5)
         if not self.running() or (plugins and not working):
             return "it does not answer"
-        return f"{', '.join(sorted(plugins - working))} did not load" if plugins - working else None
+        missing = plugins - working or self.unloaded(handlers)
+        return f"{', '.join(sorted(missing))} did not load" if missing else None
+
+    def unloaded(self, handlers: set[str]) -> set[str]:
+        """Those of the handlers that the daemon says it does not have."""
+        daemon = find_installation(self.machine).daemon if handlers else None
+        loaded = daemon.loaded_handlers() if daemon else None
+        return set() if loaded is None else handlers.difference(loaded)
 
     def _run_id(self) -> str:
         return self._systemctl("show", "--property=InvocationID", "--value").stdout.strip()

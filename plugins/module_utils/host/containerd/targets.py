@@ -19,6 +19,7 @@ class ContainerdTarget:
 
     def __init__(self, installation: ContainerdInstallation, path: Path, version: int) -> None:
         self.root, self.binary, self.path = installation.config, installation.binary, path
+        self.refusal = installation.refusal
         self.stored = read_text(path)
         # A file with no settings is version 1 only by accident, and containerd 2 reads no handler from that.
         self._fresh = f"# {CREATED}\nversion = {version}\n" if self.stored is None else f"version = {version}\n"
@@ -49,7 +50,7 @@ class RancherTemplate(ContainerdTarget):
 
     def __init__(self, installation: ContainerdInstallation, path: Path, rendered: Path, version: int) -> None:
         self.root, self.binary, self.path = rendered, installation.binary, path
-        self.layout = installation.layout
+        self.layout, self.refusal = installation.layout, installation.refusal
         self.stored = read_text(path)
         self._theirs, ours = _split(self.stored or _TEMPLATE_START)
         base, _ = _split(read_text(rendered) or f"version = {version}\n")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from ..machine import CommandOutput, HostError
@@ -55,12 +57,22 @@ class Apt(PackageManager):
 
     def install(self, packages: Mapping[str, str | None], replaceable: Collection[str]) -> None:
         wanted = [f"{name}={version}" if version else name for name, version in packages.items()]
-        if lost := self._would_remove("install", *wanted).difference(replaceable):
-            raise HostError(
-                f"Installing {', '.join(packages)} would remove {', '.join(sorted(lost))}, which someone else "
-                "installed. Remove that first, or keep using it."
-            )
-        self.call(*_APT_GET, "--purge", "install", *wanted)
+        with self._preferring(filter(None, packages.values())) as option:
+            if lost := self._would_remove(option, "install", *wanted).difference(replaceable):
+                raise HostError(
+                    f"Installing {', '.join(packages)} would remove {', '.join(sorted(lost))}, which someone else "
+                    "installed. Remove that first, or keep using it."
+                )
+            self.call(*_APT_GET, option, "--purge", "install", *wanted)
+
+    @contextmanager
+    def _preferring(self, versions: Iterable[str]) -> Iterator[str]:
+        """An option under which dependencies come at these versions. apt would take their newest, and then fail."""
+        pins = [f"Package: /./\nPin: version {version}\nPin-Priority: 1001" for version in sorted(set(versions))]
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+            file.write("\n\n".join([self.machine.read("/etc/apt/preferences") or "", *pins, ""]))
+            file.flush()
+            yield f"--option=Dir::Etc::Preferences={file.name}"
 
     def removable(self, names: set[str]) -> set[str]:
         if not self._would_remove("purge", *names) - names:

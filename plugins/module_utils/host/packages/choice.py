@@ -36,7 +36,14 @@ def choose(spec: PackageSpec, versions: Versions) -> tuple[str, str] | None:
 def not_offered(spec: PackageSpec, versions: Versions) -> str:
     wanted = " or ".join(spec["names"]) + (f" at version {spec['version']}" if spec["version"] else "")
     others = sorted({upstream(version) for name in spec["names"] for version in versions.get(name, [])}, key=_numbers)
-    instead = f" (only {', '.join(others[-6:])})" if others else ""
+    branch = (spec["version"] or "").split(".")[0]
+    instead = ""
+    if in_branch := [version for version in others if version.split(".")[0] == branch]:
+        instead = f" (only {', '.join(in_branch)})"
+    elif others:
+        instead = (
+            f" (the branches on offer are {', '.join(dict.fromkeys(version.split('.')[0] for version in others))})"
+        )
     return f"No repository offers {wanted}{instead}. {spec['hint']}".strip()
 
 

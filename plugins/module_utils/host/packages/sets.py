@@ -76,26 +76,23 @@ class _SetInstaller:
 
     def ensure(self, sets: list[PackageSet]) -> None:
         installed = self.manager.installed() if sets else {}
-        unwanted = [package_set["name"] for package_set in sets if not package_set["packages"]]
-        sets = [
-            package_set for package_set in sets if package_set["packages"] and not self._adopted(package_set, installed)
-        ]
-        lacking = [package_set for package_set in sets if _lacks(package_set, installed)]
+        unwanted = [each["name"] for each in sets if not each["packages"]]
+        sets = [each for each in sets if each["packages"] and not self._adopted(each, installed)]
+        incomplete = self._incomplete(sets, installed)
         try:
             for package_set in sets:
                 repository = package_set["repository"]
-                if repository and (package_set in lacking or self.repositories.has(repository["name"])):
+                if repository and (package_set in incomplete or self.repositories.has(repository["name"])):
                     self.repositories.ensure(repository)
-            offered = self._offers(lacking, installed)
+            offered = self._offers(incomplete, installed)
         except HostError as error:
             self.repositories.undo()
             raise HostError(f"{error} No package was changed.") from None
         self.drop(unwanted)
         for package_set in sets:
             installed = self.manager.installed() if self.actions else installed
-            self._apply(
-                package_set, self._missing(package_set, installed, offered) if package_set in lacking else {}, installed
-            )
+            missing = self._missing(package_set, installed, offered) if package_set in incomplete else {}
+            self._apply(package_set, missing, installed)
 
     def drop(self, names: list[str]) -> None:
         names = [name for name in names if name in self.entries]
@@ -120,12 +117,27 @@ class _SetInstaller:
         present = any(installed.get(name) for name in package_set["packages"][0]["names"])
         return bool(package_set["adopt"]) and present and package_set["name"] not in self.entries
 
-    def _offers(self, lacking: list[PackageSet], installed: Versions) -> Versions | None:
+    def _incomplete(self, sets: list[PackageSet], installed: Versions) -> list[PackageSet]:
+        """The sets with a package to look for.
+
+        An optional one is looked for only with a required one, or when it replaces another. Else every run would
+        fetch the lists.
+        """
+        absent = [(each, spec) for each in sets for spec in each["packages"] if not choose(spec, installed)]
+        if any(not spec["optional"] or self._drops_a_name(each) for each, spec in absent):
+            return [each for each in sets if any(each is holder for holder, _ in absent)]
+        return []
+
+    def _drops_a_name(self, package_set: PackageSet) -> bool:
+        listed = {name for spec in package_set["packages"] for name in spec["names"]}
+        return not listed.issuperset(self.entries.get(package_set["name"], {}).get("named", ()))
+
+    def _offers(self, incomplete: list[PackageSet], installed: Versions) -> Versions | None:
         """What the repositories have. None in check mode, which may not fetch their lists."""
-        if self.check_mode or not lacking:
+        if self.check_mode or not incomplete:
             return None
         refresh = self.manager.refresh()
-        specs = [spec for package_set in lacking for spec in package_set["packages"] if not choose(spec, installed)]
+        specs = [spec for package_set in incomplete for spec in package_set["packages"] if not choose(spec, installed)]
         offered = self.manager.offered({name for spec in specs for name in spec["names"]})
         problems = [not_offered(spec, offered) for spec in specs if not (spec["optional"] or choose(spec, offered))]
         trouble = f"The package lists could not all be fetched: {output_tail(refresh)}" if refresh.status != 0 else ""
@@ -148,6 +160,8 @@ class _SetInstaller:
         earlier = set(self.entries.get(name, {}).get("named", ()))
         kept = {found[0]: found[1] for spec in package_set["packages"] if (found := choose(spec, installed))}
         named = {*kept, *missing}
+        if not named and name not in self.entries:
+            return
         self._update(
             name, named=sorted(named), repository=package_set["repository"] and package_set["repository"]["name"]
         )
@@ -227,8 +241,3 @@ class _SetInstaller:
     def _save(self) -> None:
         if not self.check_mode:
             self.record.save()
-
-
-def _lacks(package_set: PackageSet, installed: Versions) -> bool:
-    """An optional package is looked for only when something else is, or every run would fetch the lists."""
-    return any(not choose(spec, installed) for spec in package_set["packages"] if not spec["optional"])

@@ -14,13 +14,11 @@ from ..machine import HostError, Machine, run
 from .archive import unpack
 from .download import Download, Opener, fetch, parse_checksum
 
-MARKER = ".warmpool.json"
-
 
 def converge(options: Mapping[str, Any], opener: Opener, *, check_mode: bool) -> dict[str, Any]:
     """The work and the result of host_release."""
     dest = Path(options["dest"])
-    installed = {} if dest.is_symlink() else records.load(dest / MARKER)
+    installed = {} if dest.is_symlink() else records.load(dest / records.RELEASE_MARKER)
     if options["state"] == "absent":
         if installed and not check_mode:
             _remove(dest)
@@ -75,7 +73,7 @@ def _install(dest: Path, sources: list[Download], options: Mapping[str, Any], op
         if missing := _missing(tree, options["requires"]):
             raise HostError(f"The release {options['version']} lacks {', '.join(missing)}.")
         _try_out(tree, options["tests"])
-        records.store(tree / MARKER, {"version": options["version"], "checksums": checksums}, 0o644)
+        records.store(tree / records.RELEASE_MARKER, {"version": options["version"], "checksums": checksums}, 0o644)
         os.sync()
         if dest.exists():
             dest.rename(stage / "old")
