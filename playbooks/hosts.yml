@@ -14,17 +14,8 @@
         gather_subset: ["!all", "!min", distribution, platform, user, network]
       tags: [prepare, labels]
 
-    - name: Drain the Nodes
-      warmpool.k8s.node_drain:
-        nodes: >-
-          {{ query('warmpool.k8s.node_entries', [inventory_hostname],
-                   optional=not node_labels_require_node | default(true) | bool) }}
-        force: "{{ warmpool_drain_force | default(false) }}"
-        delete_emptydir_data: "{{ warmpool_drain_delete_emptydir_data | default(false) }}"
-        wait_timeout: "{{ warmpool_drain_timeout | default(2100) }}"
-      vars: {ansible_become: false}
-      when: warmpool_drain | default(false) | bool
-      delegate_to: localhost
+    - name: Drain the Nodes if asked to
+      ansible.builtin.import_role: {name: warmpool.k8s.host_common, tasks_from: drain}
       tags: [prepare, cluster]
 
     - name: Run the host roles
@@ -48,7 +39,7 @@
             __warmpool_outcome: failed
             __warmpool_failure: "{{ ansible_failed_result.msg | default('See its failed task above.') }}"
 
-    - name: Probe the hosts that no role has just proven
+    - name: Gather the facts of hosts that no role has just proven
       warmpool.k8s.host_facts:
         nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
         state_dir: "{{ gvisor_host_state_dir | default(warmpool_state_dir) | default(omit) }}"

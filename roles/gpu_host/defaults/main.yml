@@ -3,6 +3,7 @@ gpu_host_state: "{{ warmpool_host_state | default('present') }}"
 gpu_host_restart_ok: "{{ warmpool_restart_ok | default(true) }}"
 gpu_host_reboot_ok: "{{ warmpool_reboot_ok | default(false) }}"
 
+gpu_host_driver_version: ""
 gpu_host_driver_branch: ""
 gpu_host_driver_flavour: auto
 gpu_host_driver_source: nvidia
@@ -21,6 +22,14 @@ gpu_host_toolkit_dir: /usr/local/nvidia/toolkit
 gpu_host_cdi: true
 gpu_host_containerd: true
 gpu_host_default_runtime: false
+gpu_host_runtime_class: "{{ warmpool_runtime_classes | default(false) }}"
+gpu_host_remove_runtime_class: "{{ gpu_host_runtime_class | bool and warmpool_remove_runtime_classes | default(false) | bool }}"
 
 gpu_host_fabric_manager: auto
 gpu_host_imex: auto
+
+gpu_host_actor_checks: auto
+gpu_host_runsc_version: "20260803"
+gpu_host_runsc_drivers: []
+gpu_host_device_plugin_strategy: envvar
+gpu_host_worker_library_dir: /usr/local/nvidia/lib64

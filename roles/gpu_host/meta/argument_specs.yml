@@ -3,9 +3,10 @@ argument_specs:
   main:
     short_description: Prepare and prove a host with NVIDIA GPUs
     description:
-      - Adopts a working driver or installs a named branch, and sets up the container toolkit, CDI, containerd's
+      - Adopts a working driver or installs a named one, and sets up the container toolkit, CDI, containerd's
         handler, and where the hardware needs them the fabric manager and IMEX.
-      - Leaves the facts C(warmpool_host) and C(gpu_host_reboot_required).
+      - Leaves the facts C(warmpool_host), C(gpu_host_reboot_required) and, unless those checks are skipped,
+        C(gpu_host_actor_obstacles).
     options:
       gpu_host_state:
         description: V(absent) undoes what the role changed. Defaults to C(warmpool_host_state), else V(present).
@@ -17,10 +18,15 @@ argument_specs:
       gpu_host_reboot_ok:
         description: Whether the host may reboot. Defaults to C(warmpool_reboot_ok), else V(false).
         type: bool
-      gpu_host_driver_branch:
+      gpu_host_driver_version:
         description: >-
-          The branch to install, such as V(580). Empty adopts the host's driver. A driver that someone else installed
-          is never replaced.
+          The exact driver to install, such as V(590.48.01). With neither this nor a branch, the host's driver is
+          adopted. A driver that someone else installed is never replaced.
+        type: str
+        default: ""
+        version_added: 0.2.0
+      gpu_host_driver_branch:
+        description: A branch whose newest driver to install, such as V(590).
         type: raw
         default: ""
       gpu_host_driver_flavour:
@@ -92,6 +98,17 @@ argument_specs:
         description: Make that handler the default, for a device plugin that runs with no RuntimeClass and no CDI.
         type: bool
         default: false
+      gpu_host_runtime_class:
+        description: >-
+          Write the RuntimeClass C(nvidia), from the controller. Defaults to C(warmpool_runtime_classes), else V(false).
+        type: bool
+        version_added: 0.2.0
+      gpu_host_remove_runtime_class:
+        description: >-
+          With O(gpu_host_state=absent), also delete that RuntimeClass, which all hosts share. Defaults to
+          C(warmpool_remove_runtime_classes) where O(gpu_host_runtime_class) is set, else V(false).
+        type: bool
+        version_added: 0.2.0
       gpu_host_fabric_manager:
         description: V(true), V(false), or V(auto) to run it on hosts with NVSwitches.
         type: raw
@@ -103,3 +120,38 @@ argument_specs:
         type: str
         choices: [auto, compute_domains, host, none]
         default: auto
+      gpu_host_actor_checks:
+        description:
+          - What to do about anything that keeps the GPUs from Substrate's actors.
+          - V(auto) warns of it, and refuses to install a O(gpu_host_driver_version) that runsc does not list.
+          - V(require) fails, before the first change where that can be known. V(skip) is for hosts with no GPU actors.
+        type: str
+        choices: [auto, require, skip]
+        default: auto
+        version_added: 0.2.0
+      gpu_host_runsc_version:
+        description: The gVisor release in the SandboxConfig of the GPU pools. Its runsc must list the driver.
+        type: str
+        default: "20260803"
+        version_added: 0.2.0
+      gpu_host_runsc_drivers:
+        description: What C(runsc nvproxy list-supported-drivers) prints, for a release that the role does not know.
+        type: list
+        elements: str
+        default: []
+        version_added: 0.2.0
+      gpu_host_device_plugin_strategy:
+        description: >-
+          The C(deviceListStrategy) of your device plugin. With V(envvar), workers get a GPU only if C(nvidia) is the
+          default runtime.
+        type: str
+        choices: [envvar, cdi-cri]
+        default: envvar
+        version_added: 0.2.0
+      gpu_host_worker_library_dir:
+        description: >-
+          Where workers search for the driver's libraries, once links in their image and C(ATE_NVIDIA_DRIVER_ROOT) are
+          taken into account. The role compares it with where the libraries are.
+        type: str
+        default: /usr/local/nvidia/lib64
+        version_added: 0.2.0

@@ -1,33 +1,47 @@
 ---
-- name: Prepare the host for GPU work, or undo that
+- name: Gather the host's facts
+  ansible.builtin.import_role: {name: warmpool.k8s.host_common, tasks_from: facts}
   vars:
-    host_common_owner: gpu_host
-    host_common_restart: "{{ gpu_host_restart_ok }}"
-    host_common_reboot_ok: "{{ gpu_host_reboot_ok }}"
+    host_common_role: gpu_host
+
+- name: Load the distribution's package names
+  ansible.builtin.include_vars: "{{ role_path }}/vars/{{ ansible_facts.os_family }}.yml"
+
+- name: Remember how the role first found the host
+  ansible.builtin.set_fact:
+    __gpu_host_had_persistence: >-
+      {{ __gpu_host_notes.had_persistence | default(__gpu_host_gpu.devices | map(attribute='persistence') is any) }}
+    __gpu_host_had_our_driver: "{{ 'driver' in __gpu_host_sets }}"
+    gpu_host_reboot_required: false
+
+- name: Prepare the host for GPU work
+  when: gpu_host_state == 'present'
   block:
-    - name: Probe the host
-      ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: probe, rolespec_validate: false}
+    - name: Check the host and the variables
+      ansible.builtin.include_tasks: preflight.yml
 
-    - name: Read which packages the role has installed
-      warmpool.k8s.host_packages:
-        owner: gpu_host
-        manager: "{{ __gpu_host_manager }}"
-      register: __gpu_host_packages
+    - name: Install the driver
+      ansible.builtin.include_tasks: install.yml
+      when: __gpu_host_installs_driver or __gpu_host_prerequisite_sets | length > 0
 
-    - name: Read what the role found on its first run
-      warmpool.k8s.host_settings:
-        owner: gpu_host
-        state: absent
-      check_mode: true
-      diff: false
-      changed_when: false
-      register: __gpu_host_record
+    - name: Set up what surrounds the driver
+      ansible.builtin.include_tasks: configure.yml
 
-    - name: Remember whether persistence mode was on before the role
-      ansible.builtin.set_fact:
-        __gpu_host_had_persistence: >-
-          {{ __gpu_host_record.notes.had_persistence
-             | default(__gpu_host_gpu.devices | selectattr('persistence') | list | length > 0) }}
+    - name: Reboot if that is needed and allowed
+      ansible.builtin.include_tasks: reboot.yml
+      vars:
+        __gpu_host_reasons: "{{ __gpu_host_reboot_reasons }}"
+      when: __gpu_host_reboot_reasons | length > 0
+      register: __gpu_host_reboot
 
-    - name: Set the host up, or take that back
-      ansible.builtin.include_tasks: "{{ gpu_host_state }}.yml"
+    # Only a loaded driver tells of the fabric, and so whether its manager or IMEX is needed.
+    - name: Go on with the driver that the reboot loaded
+      ansible.builtin.include_tasks: configure.yml
+      when: __gpu_host_reboot is not skipped and gpu_host_reboot_ok | bool and not ansible_check_mode
+
+    - name: Prove the host
+      ansible.builtin.include_tasks: verify.yml
+
+- name: Undo the role's changes
+  ansible.builtin.include_tasks: remove.yml
+  when: gpu_host_state == 'absent'

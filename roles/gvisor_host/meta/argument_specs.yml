@@ -32,7 +32,7 @@ argument_specs:
         type: bool
       gvisor_host_skip_checks:
         description: >-
-          Checks that may fail, for a host that serves RuntimeClasses only. Its labels still follow the probes.
+          Checks that may fail, for a host that serves RuntimeClasses only. Its labels still follow the checks.
         type: list
         elements: str
         choices: [overlay, cgroup_v2]

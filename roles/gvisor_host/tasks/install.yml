@@ -1,26 +1,40 @@
 ---
-- name: Require that no other runsc is in the way
-  warmpool.k8s.host_settings: &files
-    owner: gvisor_host_runsc
-    files: "{{ __gvisor_host_plan.files }}"
-  check_mode: true
-  diff: false
-  changed_when: false
-
-- name: Install runsc and run a sandbox
+- name: Install | Put runsc in place, once it has run a sandbox
   warmpool.k8s.host_release:
-    dest: /opt/gvisor
-    version: "{{ __gvisor_host_plan.release.version | string }}"
-    sources: "{{ __gvisor_host_plan.release.sources }}"
-    remote_src: "{{ __gvisor_host_plan.release.remote_src }}"
-    unpack: "{{ __gvisor_host_plan.release.unpack }}"
-    requires: "{{ __gvisor_host_plan.release.requires }}"
-    tests: "{{ __gvisor_host_plan.release.tests }}"
-
-- name: Link runsc and configure its shim
-  warmpool.k8s.host_settings: *files
-
-- name: Give containerd the handler
-  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: containerd, rolespec_validate: false}
+    dest: "{{ __gvisor_host_home }}"
+    version: "{{ gvisor_host_archive | basename or __gvisor_host_version }}"
+    sources: "{{ __gvisor_host_sources }}"
+    remote_src: "{{ not gvisor_host_archive }}"
+    unpack: "{{ __gvisor_host_is_tarball }}"
+    requires: [runsc, "{{ __gvisor_host_shim }}"]
+    tests: "{{ __gvisor_host_tests + ([__gvisor_host_driver_test] if __gvisor_host_tests_driver else []) }}"
   vars:
-    host_common_handlers: "{{ __gvisor_host_plan.handlers }}"
+    __gvisor_host_tests:
+      - argv: >-
+          {{ ['runsc'] + __gvisor_host_flags.items() | map('join', '=') | map('regex_replace', '^', '--') | list
+             + ['--version'] }}
+        message: runsc does not start. Check its architecture, and the flags in gvisor_host_runsc_config.
+      - argv: [runsc, "--platform={{ gvisor_host_platform }}", --network=none, --ignore-cgroups, do, dmesg]
+        expect: gVisor
+        message: "runsc cannot run a sandbox on the platform {{ gvisor_host_platform }}."
+    __gvisor_host_driver: "{{ __gvisor_host_facts.gpu.driver_version or '' }}"
+    __gvisor_host_tests_driver: >-
+      {{ gvisor_host_nvproxy | bool and __gvisor_host_driver | length > 0 and not __gvisor_host_allows_any_driver }}
+    __gvisor_host_driver_test:
+      argv: [runsc, nvproxy, list-supported-drivers]
+      expect: "^{{ __gvisor_host_driver | warmpool.k8s.runsc_spelling | regex_escape }}$"
+      message: >-
+        nvproxy does not list the NVIDIA driver {{ __gvisor_host_driver }}. Install one that it lists with
+        gpu_host_driver_version, or change gvisor_host_version.
+
+- name: Install | Link runsc and configure its shim
+  warmpool.k8s.host_settings:
+    owner: gvisor_host_runsc
+    files: "{{ __gvisor_host_files }}"
+
+- name: Install | Give containerd the handler
+  warmpool.k8s.containerd_handlers:
+    owner: gvisor_host
+    handlers: "{{ [__gvisor_host_handler] if gvisor_host_containerd | bool else [] }}"
+    restart: "{{ gvisor_host_restart_ok }}"
+  register: __gvisor_host_containerd

@@ -1,22 +1,20 @@
 ---
-- name: Delete the RuntimeClass
-  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: runtime_classes, rolespec_validate: false}
+- name: Remove | Delete the RuntimeClass
+  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: runtime_classes}
   vars:
-    host_common_runtime_classes: "{{ __gvisor_host_plan.runtime_classes }}"
+    host_common_runtime_classes: ["{{ __gvisor_host_runtime_class }}"]
     host_common_state: absent
-  when: gvisor_host_state == 'absent' and gvisor_host_remove_runtime_class | bool
+  when: gvisor_host_remove_runtime_class | bool
 
-- name: Take the handler from containerd
-  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: containerd, rolespec_validate: false}
-  vars:
-    host_common_handlers: []
+- name: Remove | Take runsc away
+  ansible.builtin.import_tasks: remove_runsc.yml
 
-- name: Remove runsc's links and configuration
+- name: Remove | Undo modules, sysctls and the state directory
   warmpool.k8s.host_settings:
-    owner: gvisor_host_runsc
+    owner: gvisor_host
     state: absent
 
-- name: Remove runsc
-  warmpool.k8s.host_release:
-    dest: /opt/gvisor
-    state: absent
+- name: Remove | Refresh the facts
+  warmpool.k8s.host_facts:
+    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    state_dir: "{{ gvisor_host_state_dir }}"

@@ -1,22 +1,65 @@
 ---
-__gvisor_host_settings:
-  check_mode: "{{ ansible_check_mode }}"
-  state: "{{ gvisor_host_state }}"
-  modules: "{{ gvisor_host_modules }}"
-  dense: "{{ gvisor_host_dense | bool }}"
-  skip_checks: "{{ gvisor_host_skip_checks }}"
-  runsc: "{{ gvisor_host_runsc | bool }}"
-  version: "{{ gvisor_host_version }}"
-  layout: "{{ gvisor_host_layout }}"
-  mirror: "{{ gvisor_host_mirror }}"
-  archive: "{{ gvisor_host_archive }}"
-  checksum: "{{ gvisor_host_checksum }}"
-  shim_checksum: "{{ gvisor_host_shim_checksum }}"
-  platform: "{{ gvisor_host_platform }}"
-  nvproxy: "{{ gvisor_host_nvproxy | bool }}"
-  nvproxy_allow_unsupported_driver: "{{ gvisor_host_nvproxy_allow_unsupported_driver | bool }}"
-  runsc_config: "{{ gvisor_host_runsc_config }}"
-  containerd: "{{ gvisor_host_containerd | bool }}"
-  handler: "{{ gvisor_host_handler }}"
-  runtime_class_name: "{{ gvisor_host_runtime_class_name }}"
-__gvisor_host_plan: "{{ __gvisor_host_settings | warmpool.k8s.host_plan('gvisor', ansible_facts.warmpool_host) }}"
+# What the role puts on a host.
+__gvisor_host_home: /opt/gvisor
+__gvisor_host_shim: containerd-shim-runsc-v1
+__gvisor_host_links:
+  - {path: /usr/local/bin/runsc, link: "{{ __gvisor_host_home }}/runsc"}
+  - {path: "/usr/local/bin/{{ __gvisor_host_shim }}", link: "{{ __gvisor_host_home }}/{{ __gvisor_host_shim }}"}
+__gvisor_host_shim_config:
+  path: /etc/containerd/runsc.toml
+  content: "{{ lookup('ansible.builtin.template', 'runsc.toml.j2') }}"
+__gvisor_host_files: "{{ __gvisor_host_links + ([__gvisor_host_shim_config] if gvisor_host_containerd | bool else []) }}"
+
+__gvisor_host_handler:
+  name: "{{ gvisor_host_handler }}"
+  runtime_type: io.containerd.runsc.v1
+  settings:
+    pod_annotations: [dev.gvisor.*]
+  options:
+    TypeUrl: io.containerd.runsc.v1.options
+    ConfigPath: /etc/containerd/runsc.toml
+__gvisor_host_runtime_class: {name: "{{ gvisor_host_runtime_class_name }}", handler: "{{ gvisor_host_handler }}"}
+
+__gvisor_host_sysctl_minimums:
+  user.max_user_namespaces: 4096
+__gvisor_host_dense_minimums:
+  net.ipv4.neigh.default.gc_thresh1: 4096
+  net.ipv4.neigh.default.gc_thresh2: 16384
+  net.ipv4.neigh.default.gc_thresh3: 32768
+
+# The download. Before release 20260721, runsc and its shim were loose files.
+__gvisor_host_version: "{{ gvisor_host_version | string | regex_replace('^release-', '') }}"
+__gvisor_host_is_tarball: >-
+  {{ gvisor_host_layout == 'tarball'
+     or gvisor_host_layout == 'auto' and (gvisor_host_archive | length > 0 or __gvisor_host_version >= '20260721') }}
+__gvisor_host_folder: "{{ gvisor_host_mirror.rstrip('/') }}/{{ __gvisor_host_version }}/{{ ansible_facts.architecture }}"
+__gvisor_host_tarball_src: "{{ gvisor_host_archive or __gvisor_host_folder ~ '/gvisor.tar.bz2' }}"
+__gvisor_host_tarball:
+  - src: "{{ __gvisor_host_tarball_src }}"
+    checksum: "{{ gvisor_host_checksum | warmpool.k8s.checksum_for(ansible_facts.architecture) }}"
+    checksum_src: "{{ __gvisor_host_tarball_src }}.sha512"
+__gvisor_host_loose_files:
+  - src: "{{ __gvisor_host_folder }}/runsc"
+    checksum: "{{ gvisor_host_checksum | warmpool.k8s.checksum_for(ansible_facts.architecture) }}"
+    checksum_src: "{{ __gvisor_host_folder }}/runsc.sha512"
+  - src: "{{ __gvisor_host_folder }}/{{ __gvisor_host_shim }}"
+    checksum: "{{ gvisor_host_shim_checksum | warmpool.k8s.checksum_for(ansible_facts.architecture) }}"
+    checksum_src: "{{ __gvisor_host_folder }}/{{ __gvisor_host_shim }}.sha512"
+__gvisor_host_sources: "{{ __gvisor_host_tarball if __gvisor_host_is_tarball else __gvisor_host_loose_files }}"
+
+# runsc's flags. Its shim takes nothing but text.
+__gvisor_host_flags: >-
+  {{ {'platform': gvisor_host_platform}
+     | combine({'systemd-cgroup': true} if __gvisor_host_facts.containerd.systemd_cgroup else {},
+               {'nvproxy': true} if gvisor_host_nvproxy | bool else {},
+               {'nvproxy-allow-unsupported-driver': true} if __gvisor_host_allows_any_driver else {},
+               gvisor_host_runsc_config)
+     | warmpool.k8s.text_values }}
+__gvisor_host_allows_any_driver: "{{ gvisor_host_nvproxy | bool and gvisor_host_nvproxy_allow_unsupported_driver | bool }}"
+
+# What the role found.
+__gvisor_host_facts: "{{ ansible_facts.warmpool_host }}"
+__gvisor_host_needs_kvm: "{{ gvisor_host_runsc | bool and gvisor_host_platform == 'kvm' }}"
+__gvisor_host_has_release: "{{ __gvisor_host_home in __gvisor_host_facts.records.releases }}"
+__gvisor_host_has_files: "{{ 'gvisor_host_runsc' in __gvisor_host_facts.records.owners }}"
+__gvisor_host_has_handler: "{{ 'gvisor_host' in __gvisor_host_facts.containerd.managed.values() }}"

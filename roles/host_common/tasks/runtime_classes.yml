@@ -1,9 +1,8 @@
 ---
 # Not run_once: hosts may differ in their handlers, and a class that is already right is not written again.
-- name: Set the RuntimeClasses
+- name: RuntimeClasses | Write or delete them
   warmpool.k8s.apply:
-    definitions: "{{ host_common_runtime_classes }}"
+    definitions: "{{ lookup('ansible.builtin.template', 'runtime_classes.yml.j2') | from_yaml }}"
     state: "{{ host_common_state }}"
   delegate_to: localhost
   vars: {ansible_become: false}
-  when: host_common_runtime_classes | length > 0

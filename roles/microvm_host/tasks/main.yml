@@ -1,36 +1,33 @@
 ---
-- name: Prepare the host for microVMs, or undo that
+- name: Gather the host's facts
+  ansible.builtin.import_role: {name: warmpool.k8s.host_common, tasks_from: facts}
   vars:
-    host_common_owner: microvm_host
-    host_common_probe: {state_dir: "{{ microvm_host_state_dir }}"}
-    host_common_restart: "{{ microvm_host_restart_ok }}"
-    host_common_reboot_ok: "{{ microvm_host_reboot_ok }}"
-  block:
-    - name: Probe the host
-      ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: probe, rolespec_validate: false}
+    host_common_role: microvm_host
+    host_common_state_dir: "{{ microvm_host_state_dir }}"
 
+- name: Prepare the host for microVMs
+  when: microvm_host_state == 'present'
+  block:
     - name: Check the host and the variables
-      ansible.builtin.include_tasks: preflight.yml
-      when: microvm_host_state == 'present'
+      ansible.builtin.import_tasks: preflight.yml
 
     - name: Set up the kernel and its devices
-      ansible.builtin.include_tasks: kernel.yml
+      ansible.builtin.import_tasks: configure.yml
 
-    - name: Install or remove Kata
-      ansible.builtin.include_tasks: kata.yml
-
-    - name: Probe the host again
-      ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: probe, rolespec_validate: false}
+    - name: Install Kata, or remove one that is no longer asked for
+      ansible.builtin.include_tasks: "{{ 'install' if microvm_host_kata | bool else 'remove_kata' }}.yml"
+      when: >-
+        microvm_host_kata | bool or __microvm_host_has_kata or __microvm_host_has_handlers | length > 0
+        or __microvm_host_facts.containerd.restart_owed
 
     - name: Prove the host
-      ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: require, rolespec_validate: false}
-      vars:
-        host_common_checks: "{{ __microvm_host_plan.checks_after }}"
-      when: microvm_host_state == 'present' and not ansible_check_mode
+      ansible.builtin.import_tasks: verify.yml
 
-    - name: Offer the handlers as RuntimeClasses
-      ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: runtime_classes, rolespec_validate: false}
-      vars:
-        host_common_runtime_classes: "{{ __microvm_host_plan.runtime_classes }}"
-        host_common_state: present
-      when: microvm_host_runtime_classes | bool
+- name: Undo the role's changes
+  ansible.builtin.include_tasks: remove.yml
+  when: microvm_host_state == 'absent'
+
+- name: Record whether a reboot is owed
+  ansible.builtin.set_fact:
+    microvm_host_reboot_required: >-
+      {{ __microvm_host_kernel.reboot_reasons | length > 0 and not microvm_host_reboot_ok | bool }}

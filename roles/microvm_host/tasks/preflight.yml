@@ -1,20 +1,94 @@
 ---
-- name: Look for the snapshotter that Firecracker needs
+- name: Preflight | Look for the snapshotter that Firecracker needs
   ansible.builtin.command:
-    argv: ["{{ ansible_facts.warmpool_host.containerd.path | dirname }}/ctr", plugins, list, id==devmapper]
+    argv: ["{{ __microvm_host_facts.containerd.path | dirname }}/ctr", plugins, list, id==devmapper]
   register: __microvm_host_devmapper
   check_mode: false
   changed_when: false
   failed_when: false
   when:
     - microvm_host_kata | bool and 'kata-fc' in microvm_host_kata_handlers
-    - ansible_facts.warmpool_host.containerd.installed and ansible_facts.warmpool_host.containerd.layout == 'containerd'
+    - __microvm_host_facts.containerd.installed and __microvm_host_facts.containerd.layout == 'containerd'
 
-- name: Check the host and the variables
-  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: require, rolespec_validate: false}
+- name: Preflight | Refuse an unfit host or wrong variables
+  ansible.builtin.fail:
+    msg: "microvm_host cannot use this host. {{ __microvm_host_problems | join(' ') }}"
+  when: __microvm_host_problems | length > 0
   vars:
-    host_common_checks: "{{ __microvm_host_plan.checks_before }}"
-    host_common_problems: >-
-      {{ __microvm_host_plan.problems
-         + ([] if __microvm_host_devmapper is skipped or 'ok' in __microvm_host_devmapper.stdout.split()
-            else ["kata-fc needs containerd's devmapper snapshotter. Set that up first, or choose another handler."]) }}
+    __microvm_host_problems: >-
+      {{ __microvm_host_checks | reject('in', microvm_host_skip_checks) | map('extract', __microvm_host_facts.checks)
+         | rejectattr('passed') | map(attribute='message') | list
+         + __microvm_host_rules | selectattr('refuse_if') | map(attribute='msg') | list
+         + __microvm_host_facts.records.problems
+         + (__microvm_host_kata_problems if microvm_host_kata | bool else []) }}
+    # KVM is checked later if the role has yet to load its module.
+    __microvm_host_checks: >-
+      {{ ['overlay'] if __microvm_host_facts.kvm.module and not __microvm_host_facts.kvm.mshv else ['overlay', 'kvm'] }}
+    __microvm_host_rules:
+      - refuse_if: "{{ __microvm_host_sets_nesting and not __microvm_host_facts.kvm.module }}"
+        msg: >-
+          microvm_host_nested is an option of kvm_intel and kvm_amd, and this CPU uses neither. Leave it unset;
+          on arm64, nesting is the kernel argument kvm-arm.mode=nested.
+      - refuse_if: "{{ microvm_host_device_mode is not string or microvm_host_device_mode is not match('0[0-7]{3}$') }}"
+        msg: microvm_host_device_mode must be four octal digits in quotes, as in "0660".
+    __microvm_host_kata_problems: >-
+      {{ __microvm_host_kata_rules | selectattr('refuse_if') | map(attribute='msg') | list
+         + {'microvm_host_kata_checksum': microvm_host_kata_checksum,
+            'microvm_host_kata_go_checksum': microvm_host_kata_go_checksum if __microvm_host_needs_go_archive else ''}
+           | warmpool.k8s.checksum_problems(ansible_facts.architecture)
+         + __microvm_host_facts.containerd.problems }}
+    __microvm_host_kata_rules:
+      - refuse_if: "{{ microvm_host_kata_handlers | length == 0 }}"
+        msg: microvm_host_kata_handlers is empty. Name one, or turn microvm_host_kata off.
+      - refuse_if: "{{ __microvm_host_kata_number == '0' }}"
+        msg: "microvm_host_kata_version must name one release, as 4.1.0 does, not {{ microvm_host_kata_version }}."
+      - refuse_if: "{{ not microvm_host_kata_checksum }}"
+        msg: >-
+          Kata publishes no checksums.
+          Set microvm_host_kata_checksum to sha256: and that of kata-static-{{ __microvm_host_kata_suffix }}.
+      - refuse_if: "{{ not microvm_host_kata_go_checksum and __microvm_host_needs_go_archive }}"
+        msg: >-
+          Kata publishes no checksums.
+          Set microvm_host_kata_go_checksum to sha256: and that of kata-go-static-{{ __microvm_host_kata_suffix }}.
+      - refuse_if: >-
+          {{ microvm_host_kata_archive | length > 0 and not microvm_host_kata_go_archive and __microvm_host_needs_go_archive }}
+        msg: "These handlers also need kata-go-static-{{ __microvm_host_kata_suffix }}. Set microvm_host_kata_go_archive."
+      - refuse_if: "{{ __microvm_host_wrong_architecture | length > 0 }}"
+        msg: >-
+          Kata supports {{ __microvm_host_wrong_architecture | join(', ') }} on x86_64 only. Choose kata-qemu-runtime-rs
+          or kata-qemu, or name a configuration that you have proven in microvm_host_kata_configs.
+      - refuse_if: "{{ __microvm_host_devmapper is not skipped and 'ok' not in __microvm_host_devmapper.stdout.split() }}"
+        msg: kata-fc needs containerd's devmapper snapshotter. Set that up first, or choose another handler.
+      - refuse_if: >-
+          {{ 'kata-fc' in microvm_host_kata_handlers and __microvm_host_facts.containerd.image_snapshotters is mapping
+             and __microvm_host_facts.containerd.image_snapshotters.get('kata-fc') != 'devmapper' }}
+        msg: >-
+          containerd 2 would unpack the images of kata-fc into the wrong snapshotter. Add the table
+          [plugins."io.containerd.cri.v1.images".runtime_platforms.kata-fc] with snapshotter = "devmapper" to its
+          configuration, where you set up devmapper.
+    __microvm_host_wrong_architecture: >-
+      {{ __microvm_host_kata_chosen | rejectattr('architectures', 'contains', ansible_facts.architecture)
+         | map(attribute='name') | reject('in', __microvm_host_kata_own_configs) | list }}
+
+- name: Preflight | Find what is in the way of Kata
+  check_mode: true
+  diff: false
+  when: microvm_host_kata | bool
+  block:
+    - name: Preflight | Require that its directory is free
+      warmpool.k8s.host_release:
+        dest: "{{ __microvm_host_kata_home }}"
+        version: "{{ microvm_host_kata_version }}"
+        sources: "{{ __microvm_host_kata_sources }}"
+        remote_src: "{{ not microvm_host_kata_archive }}"
+      changed_when: false
+      when: not __microvm_host_has_kata
+
+    - name: Preflight | Require that containerd would take the handlers
+      warmpool.k8s.containerd_handlers:
+        owner: microvm_host
+        handlers: "{{ __microvm_host_handlers }}"
+      changed_when: false
+      when: >-
+        microvm_host_kata_handlers is not subset(__microvm_host_has_handlers)
+        or microvm_host_kata_handlers is not subset(__microvm_host_facts.containerd.handlers)

@@ -1,19 +1,89 @@
 ---
-__microvm_host_settings:
-  state: "{{ microvm_host_state }}"
-  modules: "{{ microvm_host_modules }}"
-  dense: "{{ microvm_host_dense | bool }}"
-  skip_checks: "{{ microvm_host_skip_checks }}"
-  nested: "{{ microvm_host_nested }}"
-  group: "{{ microvm_host_group }}"
-  device_mode: "{{ microvm_host_device_mode }}"
-  kata: "{{ microvm_host_kata | bool }}"
-  kata_version: "{{ microvm_host_kata_version }}"
-  kata_mirror: "{{ microvm_host_kata_mirror }}"
-  kata_archive: "{{ microvm_host_kata_archive }}"
-  kata_checksum: "{{ microvm_host_kata_checksum }}"
-  kata_go_archive: "{{ microvm_host_kata_go_archive }}"
-  kata_go_checksum: "{{ microvm_host_kata_go_checksum }}"
-  kata_handlers: "{{ microvm_host_kata_handlers }}"
-  kata_configs: "{{ microvm_host_kata_configs }}"
-__microvm_host_plan: "{{ __microvm_host_settings | warmpool.k8s.host_plan('microvm', ansible_facts.warmpool_host) }}"
+# What the role puts on a host.
+__microvm_host_udev_rules: /etc/udev/rules.d/99-warmpool-microvm_host.rules
+__microvm_host_devices: [kvm, vhost-net, vhost-vsock]
+__microvm_host_kvm_module:
+  name: "{{ __microvm_host_facts.kvm.module }}"
+  options: "{{ {'nested': microvm_host_nested | bool | int} if __microvm_host_sets_nesting else {} }}"
+# Substrate's monitor does vhost in user space. Kata's need the kernel's.
+__microvm_host_vhost_modules:
+  - {name: vhost_net, optional: "{{ not microvm_host_kata | bool }}"}
+  - {name: vhost_vsock, optional: "{{ not microvm_host_kata | bool }}"}
+__microvm_host_dense_minimums:
+  net.ipv4.neigh.default.gc_thresh1: 4096
+  net.ipv4.neigh.default.gc_thresh2: 16384
+  net.ipv4.neigh.default.gc_thresh3: 32768
+
+# Kata Containers. Paths are relative to its home.
+__microvm_host_kata_home: /opt/kata
+__microvm_host_go_shim: bin/containerd-shim-kata-v2
+__microvm_host_rust_shim: runtime-rs/bin/containerd-shim-kata-v2
+__microvm_host_kata_catalog:
+  - name: kata-qemu-runtime-rs
+    shim: "{{ __microvm_host_rust_shim }}"
+    config: share/defaults/kata-containers/runtime-rs/configuration-qemu-runtime-rs.toml
+    overhead: {cpu: 250m, memory: 320Mi}
+    architectures: [x86_64, aarch64]
+  - name: kata-clh-runtime-rs
+    shim: "{{ __microvm_host_rust_shim }}"
+    config: "share/defaults/kata-containers/runtime-rs/configuration-{{ __microvm_host_rust_clh_name }}.toml"
+    overhead: {cpu: 250m, memory: 130Mi}
+    architectures: [x86_64]
+  - name: kata-dragonball
+    shim: "{{ __microvm_host_rust_shim }}"
+    config: share/defaults/kata-containers/runtime-rs/configuration-dragonball.toml
+    overhead: {cpu: 250m, memory: 130Mi}
+    architectures: [x86_64]
+  - name: kata-qemu
+    shim: "{{ __microvm_host_go_shim }}"
+    config: share/defaults/kata-containers/configuration-qemu.toml
+    overhead: {cpu: 250m, memory: 320Mi}
+    architectures: [x86_64, aarch64]
+  - name: kata-clh
+    shim: "{{ __microvm_host_go_shim }}"
+    config: share/defaults/kata-containers/configuration-clh.toml
+    overhead: {cpu: 250m, memory: 130Mi}
+    architectures: [x86_64]
+  - name: kata-fc
+    shim: "{{ __microvm_host_go_shim }}"
+    config: share/defaults/kata-containers/configuration-fc.toml
+    overhead: {cpu: 250m, memory: 130Mi}
+    architectures: [x86_64]
+    snapshotter: devmapper
+__microvm_host_kata_chosen: "{{ __microvm_host_kata_catalog | selectattr('name', 'in', microvm_host_kata_handlers) | list }}"
+__microvm_host_kata_shims: "{{ __microvm_host_kata_chosen | map(attribute='shim') | unique | list }}"
+__microvm_host_kata_own_configs: "{{ microvm_host_kata_configs | dict2items | selectattr('value') | items2dict }}"
+__microvm_host_kata_configs: >-
+  {{ __microvm_host_kata_chosen | items2dict(key_name='name', value_name='config')
+     | combine(__microvm_host_kata_own_configs) }}
+__microvm_host_handlers: "{{ lookup('ansible.builtin.template', 'containerd_handlers.yml.j2') | from_yaml }}"
+
+# What differs between Kata's releases. Preflight refuses a version that is no number.
+__microvm_host_kata_number: "{{ microvm_host_kata_version | string | regex_search('^[0-9]+[.][0-9]+[.][0-9]+$') or '0' }}"
+__microvm_host_rust_clh_name: "{{ 'clh-runtime-rs' if __microvm_host_kata_number is version('3.30.0', '>=') else 'cloud-hypervisor' }}"
+__microvm_host_kata_suffix: >-
+  {{ microvm_host_kata_version }}-{{ {'x86_64': 'amd64', 'aarch64': 'arm64'}[ansible_facts.architecture]
+  }}.tar.{{ 'zst' if __microvm_host_kata_number is version('3.20.0', '>') else 'xz' }}
+__microvm_host_needs_go_archive: >-
+  {{ __microvm_host_go_shim in __microvm_host_kata_shims and __microvm_host_kata_number is version('4.1.0', '>=') }}
+
+# The downloads.
+__microvm_host_kata_folder: "{{ microvm_host_kata_mirror.rstrip('/') }}/{{ microvm_host_kata_version }}"
+__microvm_host_kata_source:
+  src: "{{ microvm_host_kata_archive or __microvm_host_kata_folder ~ '/kata-static-' ~ __microvm_host_kata_suffix }}"
+  checksum: "{{ microvm_host_kata_checksum | warmpool.k8s.checksum_for(ansible_facts.architecture) }}"
+__microvm_host_kata_go_source:
+  src: >-
+    {{ microvm_host_kata_go_archive if microvm_host_kata_archive
+       else __microvm_host_kata_folder ~ '/kata-go-static-' ~ __microvm_host_kata_suffix }}
+  checksum: "{{ microvm_host_kata_go_checksum | warmpool.k8s.checksum_for(ansible_facts.architecture) }}"
+__microvm_host_kata_sources: >-
+  {{ ([__microvm_host_kata_go_source] if __microvm_host_needs_go_archive else []) + [__microvm_host_kata_source] }}
+
+# What the role found.
+__microvm_host_facts: "{{ ansible_facts.warmpool_host }}"
+__microvm_host_sets_nesting: "{{ microvm_host_nested not in [none, ''] }}"
+__microvm_host_has_kata: "{{ __microvm_host_kata_home in __microvm_host_facts.records.releases }}"
+__microvm_host_has_handlers: >-
+  {{ __microvm_host_facts.containerd.managed | dict2items | selectattr('value', 'eq', 'microvm_host')
+     | map(attribute='key') | list }}

@@ -1,21 +1,21 @@
 ---
-- name: Gather the missing facts
+- name: Facts | Gather those of Ansible that are missing
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", distribution, platform, user]
   when: >-
     ['os_family', 'architecture'] is not subset(ansible_facts) or ansible_facts.effective_user_id | default(-1) != 0
 
-- name: Require root on a supported host
+- name: Facts | Require root on a supported host
   ansible.builtin.fail:
     msg: >-
-      {{ host_common_owner }} needs root (become: true) on Debian, Ubuntu or RHEL, on x86_64 or arm64. This is
+      {{ host_common_role }} needs root (become: true) on Debian, Ubuntu or RHEL, on x86_64 or arm64. This is
       {{ ansible_facts.user_id }} on {{ ansible_facts.distribution }}, {{ ansible_facts.architecture }}.
   when: >-
     ansible_facts.effective_user_id != 0
     or ansible_facts.os_family not in ['Debian', 'RedHat']
     or ansible_facts.architecture not in ['x86_64', 'aarch64']
 
-- name: Probe the host
+- name: Facts | Find out what the host can run
   warmpool.k8s.host_facts:
-    nvidia_smi: "{{ host_common_probe.nvidia_smi | default(host_common_nvidia_smi, true) | default(omit, true) }}"
-    state_dir: "{{ host_common_probe.state_dir | default(omit) }}"
+    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    state_dir: "{{ host_common_state_dir | default(omit, true) }}"

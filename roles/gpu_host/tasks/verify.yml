@@ -1,0 +1,58 @@
+---
+- name: Verify | Require working GPUs
+  when: not gpu_host_reboot_required | bool and not ansible_check_mode
+  block:
+    - name: Verify | Require that the driver reports ready GPUs
+      ansible.builtin.fail:
+        msg: >-
+          gpu_host cannot use this host. Its GPUs are not ready ({{ __gpu_host_gpu.state }}).
+          {{ __gpu_host_gpu.problems | join(' ') }}
+          {{ '`dkms status` and `dmesg` show why the module does not load.' if __gpu_host_gpu.state == 'no_driver' else '' }}
+      when: __gpu_host_gpu.state != 'ready'
+
+    - name: Verify | Require what the variables ask for
+      ansible.builtin.fail:
+        msg: "gpu_host cannot use this host. {{ __gpu_host_problems | join(' ') }}"
+      when: __gpu_host_problems | length > 0
+      vars:
+        __gpu_host_problems: "{{ __gpu_host_rules | selectattr('refuse_if') | map(attribute='msg') | list }}"
+        __gpu_host_rules:
+          - refuse_if: "{{ __gpu_host_wanted | length > 0 and not __gpu_host_found_is_wanted }}"
+            msg: "The packages for {{ __gpu_host_wanted }} brought driver {{ __gpu_host_found }}. Ask for that one, or name other packages."
+          - refuse_if: "{{ gpu_host_persistence | bool and __gpu_host_gpu.devices | map(attribute='persistence') is not all }}"
+            msg: Persistence mode stays off. See `journalctl -u nvidia-persistenced`.
+          - refuse_if: "{{ __gpu_host_imex != 'none' and not __gpu_host_gpu.imex_channels }}"
+            msg: "The driver offers no IMEX channels: /proc/devices lacks nvidia-caps-imex-channels."
+          - refuse_if: >-
+              {{ gpu_host_containerd | bool and gpu_host_restart_ok | bool
+                 and __gpu_host_containerd.loaded_handlers is truthy and 'nvidia' not in __gpu_host_containerd.loaded_handlers }}
+            msg: >-
+              The running containerd has no handler nvidia. See `journalctl -u {{ __gpu_host_containerd.service }}`.
+
+    - name: Verify | Check what the containers need
+      ansible.builtin.import_tasks: require_containers.yml
+
+- name: Verify | Check the way from the driver to an actor
+  when: gpu_host_actor_checks != 'skip'
+  block:
+    - name: Verify | Look for obstacles
+      ansible.builtin.import_tasks: actors.yml
+
+    - name: Verify | Require that actors can get the GPUs
+      ansible.builtin.fail:
+        msg: "gpu_host cannot use this host. {{ gpu_host_actor_obstacles | join(' ') }}"
+      when: gpu_host_actor_checks == 'require' and gpu_host_actor_obstacles | length > 0
+
+    - name: Verify | Warn that actors will not get the GPUs
+      ansible.builtin.debug:
+        msg: >-
+          {{ ['Warning: Substrate actors will not get a GPU on this host. gpu_host_actor_checks: skip silences this.']
+             + gpu_host_actor_obstacles }}
+      when: gpu_host_actor_obstacles | length > 0
+
+- name: Verify | Offer the proven handler as the RuntimeClass nvidia
+  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: runtime_classes}
+  vars:
+    host_common_runtime_classes: [{name: nvidia}]
+    host_common_state: present
+  when: gpu_host_runtime_class | bool
