@@ -1,10 +1,14 @@
 """gpu_host beyond its molecule scenario: real apt, dnf, systemd and containerd, with a stand-in GPU and packages."""
 
 from ansible_collections.warmpool.k8s.tests.hosts import playing
-from ansible_collections.warmpool.k8s.tests.hosts.gpu.equip import equip, install_by_hand, pose_as_rhel
+from ansible_collections.warmpool.k8s.tests.hosts.gpu.equip import (
+    configure_as_nvidia_ctk,
+    equip,
+    install_by_hand,
+    pose_as_rhel,
+)
 from ansible_collections.warmpool.k8s.tests.hosts.gpu.packages import CURRENT, NEXT, OLD
 
-CONFIG = "/etc/containerd/config.toml"
 THEIR_HANDLER = """
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
@@ -30,15 +34,20 @@ def test_adopted_driver_is_kept_followed_and_left(host):
     install_by_hand(
         host, "nvidia-container-toolkit-base_1.19", "libnvidia-container*_1.19", "nvidia-container-toolkit_1.19"
     )
-    host.run(f"cat >>{CONFIG}", stdin=THEIR_HANDLER)
+    configure_as_nvidia_ctk(host)
     theirs = playing.footprint(host)
 
-    playing.role(host, "gpu_host", variables)
+    output = playing.role(host, "gpu_host", variables).output
+    assert f"does not list the driver {OLD}, so every GPU actor would fail" in output
+    assert "Set gpu_host_default_runtime" in output
+    assert "ATE_NVIDIA_DRIVER_ROOT=/usr," in output
     host.run("apt-get --yes dist-upgrade")
     found = [version(host, name) for name in ("nvidia-driver-cuda", "nvidia-imex", "nvidia-container-toolkit")]
     assert found == [OLD, OLD, "1.19.0"]
     assert host.run("systemctl is-enabled nvidia-imex", check=False) == "masked"
-    assert "/opt/their/runtime" in host.run(f"grep 'enable_cdi = true' {CONFIG}; cat {CONFIG}")
+    assert "/opt/their/runtime" in host.run(
+        "containerd config dump >/run/dump; grep 'enable_cdi = true' /run/dump; cat /run/dump"
+    )
 
     # deepops 1186: the driver's owner upgrades it under the loaded module.
     driver_by_hand(host, CURRENT)
@@ -55,12 +64,12 @@ def test_adopted_driver_is_kept_followed_and_left(host):
 
 
 def test_rhel_gets_its_stream_and_locks_and_loses_them_again(host):
-    variables = {**equip(host, "hgx"), "gpu_host_driver_branch": "580"}
+    variables = {**equip(host, "hgx"), "gpu_host_driver_branch": "590"}
     pose_as_rhel(host)
 
     playing.role(host, "gpu_host", variables)
     assert host.run("rpm -q --qf '%{version} ' nvidia-open nvidia-fabricmanager").split() == [CURRENT] * 2
-    assert "stream=580-open" in host.run("cat /etc/dnf/modules.d/nvidia-driver.module")
+    assert "stream=590-open" in host.run("cat /etc/dnf/modules.d/nvidia-driver.module")
     host.run("dnf -y upgrade; dnf -y install other-dkms; systemctl is-active nvidia-fabricmanager")
     assert host.run("rpm -q --qf '%{version} ' nvidia-fabricmanager libnvidia-container1").split() == [
         CURRENT,
@@ -68,8 +77,8 @@ def test_rhel_gets_its_stream_and_locks_and_loses_them_again(host):
     ]
 
     packages = {"owner": "gpu_host", "manager": "dnf"}
-    newer = {"name": "driver", "hold": True, "stream": "nvidia-driver:590-open"}
-    newer["packages"] = [{"names": ["nvidia-open"], "version": "590"}]
+    newer = {"name": "driver", "hold": True, "stream": "nvidia-driver:595-open"}
+    newer["packages"] = [{"names": ["nvidia-open"], "version": "595"}]
     switch = {"warmpool.k8s.host_packages": {**packages, "sets": [newer]}}
     assert playing.tasks(host, [switch, switch]).changed == 1
     assert host.run("rpm -q --qf '%{version}' nvidia-driver-cuda") == NEXT

@@ -5,8 +5,13 @@ import shutil
 
 import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import mirror, playing
+from ansible_collections.warmpool.k8s.tests.hosts.gpu.equip import configure_as_nvidia_ctk
 from ansible_collections.warmpool.k8s.tests.support import archives
 
+THEIR_HANDLER = """[plugins."io.containerd.grpc.v1.cri".containerd.runtimes]
+runc.runtime_type = "io.containerd.runc.v2"
+runsc.runtime_type = "io.containerd.other.v1"
+"""
 STARTED = "systemctl show --property=InvocationID containerd"
 
 
@@ -22,7 +27,9 @@ def gvisor(host):
 
 
 def test_a_tarball_replaces_loose_files_and_another_tarball_as_a_whole(host, gvisor):
+    configure_as_nvidia_ctk(host)
     gvisor(version=int(mirror.LOOSE))
+    assert "io.containerd.runsc.v1" in host.run("containerd config dump")
     assert host.run("ls /opt/gvisor").split() == [mirror.SHIM, "runsc"]
     started = host.run(STARTED)
 
@@ -92,12 +99,22 @@ def test_a_host_that_calls_itself_rhel_gets_its_release_relabelled(host, gvisor)
     assert host.run("cat /run/relabelled") == "-R /opt/gvisor"
 
 
-def test_someone_elses_runsc_is_found_before_any_download(host):
-    host.run("cp /usr/bin/true /usr/local/bin/runsc")
+@pytest.mark.parametrize(
+    ("obstacle", "words"),
+    [
+        ("cp /usr/bin/true /usr/local/bin/runsc", "/usr/local/bin/runsc was put there by someone else"),
+        (f"echo '{THEIR_HANDLER}' >>/etc/containerd/config.toml", "Handler runsc was set up by someone else"),
+    ],
+    ids=["program", "handler"],
+)
+def test_someone_elses_runsc_is_found_before_any_change(host, obstacle, words):
+    host.run(obstacle)
+    before = playing.footprint(host)
 
     play = playing.role(host, "gvisor_host", mirror.GVISOR, fails=True)
 
-    assert "/usr/local/bin/runsc was put there by someone else" in play.output
+    assert words in play.output
+    assert (play.changed, playing.footprint(host)) == (0, before)
 
 
 def test_a_kernel_without_lowerdir_plus_is_refused_before_any_change(host):

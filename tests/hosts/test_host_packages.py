@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import playing
 from ansible_collections.warmpool.k8s.tests.hosts.gpu.equip import MIRROR, equip, install_by_hand
-from ansible_collections.warmpool.k8s.tests.hosts.gpu.packages import CURRENT, NEXT, OLD
+from ansible_collections.warmpool.k8s.tests.hosts.gpu.packages import CURRENT, OLD
 from ansible_collections.warmpool.k8s.tests.hosts.gpu.repositories import CUDA_ARCHITECTURE
 
 URL = f"file:{MIRROR}/cuda/debian13/{CUDA_ARCHITECTURE}"
@@ -31,10 +31,12 @@ def run(host, *calls):
     return json.loads(saved.read_text())
 
 
-def driver(branch, repository):
+def driver(version, repository):
+    pin = {"names": [f"nvidia-driver-pinning-{version}"], "optional": True}
+    packages = [{"names": ["nvidia-open"], "version": version}]
     return [
-        {"name": "pin", "packages": [{"names": [f"nvidia-driver-pinning-{branch}"]}], "repository": repository},
-        {"name": "driver", "packages": [{"names": ["nvidia-open"], "version": branch}], "hold": True},
+        {"name": "pin", "packages": [pin], "repository": repository},
+        {"name": "driver", "packages": packages, "hold": True, "repository": repository},
     ]
 
 
@@ -45,23 +47,25 @@ def installed(host):
 
 def test_bad_key_or_version_changes_nothing(host, repository):
     bare = playing.footprint(host)
-    wrong_key, no_key, no_branch = run(
+    wrong_key, no_key, no_branch, no_version = run(
         host,
-        driver("580", {**repository, "fingerprints": ["0" * 40]}),
-        driver("580", {**repository, "key": "/etc/hostname"}),
-        driver("570", repository),
+        driver("590", {**repository, "fingerprints": ["0" * 40]}),
+        driver("590", {**repository, "key": "/etc/hostname"}),
+        driver("580", repository),
+        driver("590.10.01", repository),
     )
     assert f"has the fingerprint {repository['fingerprints'][0]}, not 0000" in wrong_key["msg"]
     assert "is no armoured OpenPGP key" in no_key["msg"]
-    assert f"No repository offers nvidia-open at version 570 (only {OLD}, {CURRENT}, {NEXT})" in no_branch["msg"]
+    assert "offers nvidia-open at version 580 (the branches on offer are 590, 595)" in no_branch["msg"]
+    assert f"offers nvidia-open at version 590.10.01 (only {OLD}, {CURRENT})" in no_version["msg"]
     assert playing.footprint(host) == bare
     assert installed(host) == {}
 
 
 def test_branch_changes_and_removal_spares_what_others_need(host, repository):
-    first, bad, again, switch = run(host, *(driver(branch, repository) for branch in ("580", "600", "580", "590")))
+    first, bad, again, switch = run(host, *(driver(branch, repository) for branch in ("590", "600", "590", "595")))
     assert (first["changed"], bad["failed"], again["changed"], switch["failed"]) == (True, True, False, False)
-    assert {name for name, version in installed(host).items() if not version.startswith("590")} == {"dkms"}
+    assert {name for name, version in installed(host).items() if not version.startswith("595")} == {"dkms"}
     assert "nvidia-kernel-open-dkms" in host.run("apt-mark showhold")
 
     install_by_hand(host, "other-dkms")
@@ -69,6 +73,19 @@ def test_branch_changes_and_removal_spares_what_others_need(host, repository):
     assert (removal["changed"], again["changed"]) == (True, False)
     assert set(installed(host)) == {"dkms", "other-dkms"}
     assert host.run("apt-mark showhold; find /etc/apt /var/lib/warmpool -name '*warmpool*'", check=False) == ""
+
+
+def test_an_exact_version_is_installed_with_its_pin_or_without_one(host, repository):
+    _, again = run(host, *[driver(OLD, repository)] * 2)
+    assert not again["changed"]
+    assert set(installed(host).values()) == {f"{OLD}-1", "3.2-1"}
+
+    _, branch = run(host, driver(CURRENT, repository), driver("590", repository))
+    assert branch["sets"]["pin"] == ["nvidia-driver-pinning-590"]
+
+    back, _ = run(host, driver(CURRENT, repository), driver(OLD, repository))
+    assert back["sets"]["pin"] == [f"nvidia-driver-pinning-{CURRENT}"]
+    assert set(installed(host).values()) == {f"{OLD}-1", "3.2-1"}
 
 
 def test_repository_and_hold_of_someone_else_stay_theirs(host, repository):

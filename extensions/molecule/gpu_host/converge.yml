@@ -9,7 +9,9 @@
       register: fingerprint
   roles:
     - role: warmpool.k8s.gpu_host
-      gpu_host_driver_branch: 580
+      gpu_host_driver_version: 590.48.01
+      gpu_host_actor_checks: require
+      gpu_host_worker_library_dir: /usr/lib64
       gpu_host_driver_mirror: file:/srv/nvidia/cuda
       gpu_host_driver_key_fingerprint: "{{ fingerprint.content | b64decode }}"
       gpu_host_toolkit_mirror: file:/srv/nvidia/toolkit
@@ -26,7 +28,8 @@
     - name: Require a fresh fact
       ansible.builtin.assert:
         that:
-          - warmpool_host.gpu.state == 'ready' and warmpool_host.gpu.driver_version == '580.95.05'
+          - warmpool_host.gpu.state == 'ready' and warmpool_host.gpu.driver_version == '590.48.01'
           - warmpool_host.containerd.default_handler == 'nvidia'
+          - "'nvidia' in warmpool_host.containerd.loaded_handlers"
           - not gpu_host_reboot_required
       when: not ansible_check_mode

@@ -8,7 +8,7 @@
         set -ex
         test ! -e /sys/module/nouveau
         test -c /dev/char/195:255 -a -c /dev/nvidia-uvm -a -e /run/nvidia-persistence
-        grep 580.95.05 /var/run/cdi/nvidia.yaml
+        grep 590.48.01 /var/run/cdi/nvidia.yaml
         test ! -L /usr/local/nvidia/toolkit/nvidia-ctk -a -x /usr/local/nvidia/toolkit/nvidia-cdi-hook
         cmp /usr/bin/nvidia-ctk /usr/local/nvidia/toolkit/nvidia-ctk
         for unit in containerd nvidia-fabricmanager nvidia-persistenced; do systemctl is-active $unit; done
@@ -23,7 +23,7 @@
         set -ex
         apt-get --yes dist-upgrade
         for package in nvidia-driver-cuda nvidia-fabricmanager libnvidia-nscq nvidia-imex; do
-            test "$(dpkg-query --show --showformat '${Version}' $package)" = 580.95.05-1
+            test "$(dpkg-query --show --showformat '${Version}' $package)" = 590.48.01-1
         done
         test "$(dpkg-query --show --showformat '${Version}' nvidia-container-toolkit-base)" = 1.20.0-1
       changed_when: false

@@ -7,6 +7,8 @@ quote the file, as containerd's may hold registry passwords.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,9 +29,10 @@ _STRING = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:[ \t]*\n[ \t\n]*|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))", re.DOTALL)
 _ESCAPED = {"b": "\b", "t": "\t", "n": "\n", "f": "\f", "r": "\r", '"': '"', "\\": "\\"}
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[Tt ]\d\d:[\d:.]+(?:[Zz]|[+-]\d\d:\d\d)?)?|\d\d:\d\d:[\d.]+")
+_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[Tt ]\d\d:[\d:.]+(?:[Zz]|[+-]\d\d:\d\d)?)?|\d\d:\d\d:[\d.]+")
 _WORD = re.compile(r"[\w.+-]+")
 _FLOAT = re.compile(r"[+-]?(?:inf|nan|\d[\d_]*(?:\.[\d_]+(?:[eE][+-]?[\d_]+)?|[eE][+-]?[\d_]+))")
+_DEEPEST = 32  # containerd needs under ten levels.
 
 
 class TomlError(Exception):
@@ -73,6 +76,7 @@ class _TomlParser:
         # Identities of the tables that no later header may define, and of those that nothing may extend.
         self.defined: set[int] = set()
         self.sealed: set[int] = set()
+        self.depth = 0
 
     def document(self) -> tuple[Table, list[TomlStatement]]:
         root: Table = {}
@@ -128,7 +132,8 @@ class _TomlParser:
         if key[-1] in table:
             raise self.error("this key is defined twice")
         start = self.position
-        table[key[-1]] = self.value()
+        with self.deeper(len(key) - 1):
+            table[key[-1]] = self.value()
         return key, slice(start, self.position)
 
     def key(self) -> Key:
@@ -142,17 +147,19 @@ class _TomlParser:
             else:
                 raise self.error("expected a key")
             self.match(_SPACE)
-        return tuple(names)
+        with self.deeper(len(names)):
+            return tuple(names)
 
     def value(self) -> Any:
         if quoted := self.match(_STRING):
             return self.string(quoted)
-        if self.take("["):
-            return self.collection([], "]")
-        if self.take("{"):
-            return self.collection({}, "}")
-        if moment := self.match(_MOMENT):
-            return TomlDateTime(moment.group())
+        with self.deeper(1):
+            if self.take("["):
+                return self.collection([], "]")
+            if self.take("{"):
+                return self.collection({}, "}")
+        if date_time := self.match(_DATE_TIME):
+            return TomlDateTime(date_time.group())
         found = self.match(_WORD)
         word = found.group() if found else ""
         if word in ("true", "false"):
@@ -175,6 +182,14 @@ class _TomlParser:
                 break
         self.sealed.add(id(members))
         return members
+
+    @contextmanager
+    def deeper(self, levels: int) -> Iterator[None]:
+        if self.depth + levels > _DEEPEST:
+            raise self.error(f"it is nested more than {_DEEPEST} levels deep")
+        self.depth += levels
+        yield
+        self.depth -= levels
 
     def string(self, found: re.Match[str]) -> str:
         style = str(found.lastgroup)

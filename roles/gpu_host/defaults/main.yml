@@ -23,7 +23,7 @@ gpu_host_cdi: true
 gpu_host_containerd: true
 gpu_host_default_runtime: false
 gpu_host_runtime_class: "{{ warmpool_runtime_classes | default(false) }}"
-gpu_host_remove_runtime_class: "{{ gpu_host_runtime_class | bool and warmpool_remove_runtime_classes | default(false) | bool }}"
+gpu_host_remove_runtime_class: "{{ warmpool_remove_runtime_classes | default(false) }}"
 
 gpu_host_fabric_manager: auto
 gpu_host_imex: auto

@@ -105,8 +105,8 @@ argument_specs:
         version_added: 0.2.0
       gpu_host_remove_runtime_class:
         description: >-
-          With O(gpu_host_state=absent), also delete that RuntimeClass, which all hosts share. Defaults to
-          C(warmpool_remove_runtime_classes) where O(gpu_host_runtime_class) is set, else V(false).
+          With O(gpu_host_state=absent), also delete that RuntimeClass, which all hosts share, if the role wrote it.
+          Defaults to C(warmpool_remove_runtime_classes), else V(false).
         type: bool
         version_added: 0.2.0
       gpu_host_fabric_manager:

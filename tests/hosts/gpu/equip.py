@@ -1,5 +1,6 @@
 """Turn a container test host into one with a stand-in GPU and a mirror of NVIDIA's repositories at /srv/nvidia."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,20 @@ def install_by_hand(host, *packages):
     """As someone else would have, from a repository that is then forgotten."""
     files = " ".join(f"$(find {MIRROR} -name '{package}*.deb')" for package in packages)
     host.run(f"dpkg --install {files}")
+
+
+def configure_as_nvidia_ctk(host):
+    """What `nvidia-ctk runtime configure` leaves: an import that holds a copy of the CRI table, and a handler."""
+    table = 'plugins."io.containerd.grpc.v1.cri"'
+    dump = host.run("containerd config dump")
+    copy = re.search(rf"^  \[{re.escape(table)}\]\n.*?(?=^  \[)", dump, re.MULTILINE | re.DOTALL)[0]
+    handler = (
+        f'[{table}.containerd.runtimes.nvidia]\nruntime_type = "io.containerd.runc.v2"\n'
+        'options = { BinaryName = "/opt/their/runtime" }\n'
+    )
+    host.write("/etc/containerd/conf.d/99-nvidia.toml", f"version = 2\n{copy}{handler}")
+    host.run("""sed -i '1i imports = ["/etc/containerd/conf.d/*.toml"]' /etc/containerd/config.toml""")
+    host.run("systemctl restart containerd")
 
 
 def pose_as_rhel(host):

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ansible_collections.warmpool.k8s.tests.support.nvidia_smi import NO_CLUSTER, gpu, report
 
-OLD, CURRENT, NEXT = "580.65.06", "580.95.05", "590.48.01"
+#: NVIDIA's repository for Debian 13 begins with branch 590. Of these, runsc lists only CURRENT.
+OLD, CURRENT, NEXT = "590.44.01", "590.48.01", "595.71.05"
 #: No driver has this version, and it is the newest fabric manager of the branch.
-STRAY = "580.105.08"
+STRAY = "590.99.01"
 CLIQUE = ("7b1d0c52-0000-4000-8000-000000000001", "7")
 FABRICS = {
     "pcie": None,
@@ -59,10 +60,11 @@ def driver(version):
     return [Package("nvidia-open", version, needs_alike=tuple(part.name for part in parts)), *parts]
 
 
-def pin(branch):
-    rule = f"Package: nvidia-*\nPin: version {branch}.*\nPin-Priority: 1000\n"
+def pin(version):
+    """For a branch or a whole version. Not every one has a pin."""
+    rule = f"Package: nvidia-*\nPin: version {version}*\nPin-Priority: 1000\n"
     files = {"/etc/apt/preferences.d/nvidia-driver-pin": rule}
-    return Package(f"nvidia-driver-pinning-{branch}", branch, files, conflicts="nvidia-driver-pinning")
+    return Package(f"nvidia-driver-pinning-{version}", version, files, conflicts="nvidia-driver-pinning")
 
 
 def fabric(version):
@@ -102,4 +104,4 @@ def distribution(family):
 def cuda(family):
     drivers = [package for version in (OLD, CURRENT, NEXT) for package in driver(version)]
     fabrics = [package for version in (OLD, CURRENT, STRAY, NEXT) for package in fabric(version)]
-    return [*drivers, *fabrics, *([pin("580"), pin("590")] if family == "deb" else [])]
+    return [*drivers, *fabrics, *([pin("590"), pin(CURRENT)] if family == "deb" else [])]

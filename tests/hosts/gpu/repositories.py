@@ -33,7 +33,7 @@ def _build(into):
             builder.apt(into / f"cuda/debian13/{CUDA_ARCHITECTURE}", packages.cuda("deb"), "NVIDIA CUDA")
             builder.apt(into / f"toolkit/stable/deb/{DEBIAN_ARCHITECTURE}", toolkits, "Toolkit")
             builder.apt(into / "debian", packages.distribution("deb"), "Distribution")
-            builder.dnf(into / f"cuda/rhel9/{CUDA_ARCHITECTURE}", packages.cuda("rpm"), streams=("580", "590"))
+            builder.dnf(into / f"cuda/rhel9/{CUDA_ARCHITECTURE}", packages.cuda("rpm"), streams=("590", "595"))
             builder.dnf(into / f"toolkit/stable/rpm/{ARCHITECTURE}", toolkits)
             builder.dnf(into / "rhel", packages.distribution("rpm"))
         finally:

@@ -116,3 +116,56 @@ def test_detection(machine, files, expected):
     host = machine({"/usr/bin/containerd": PROGRAM.format("1.7.2"), **files})
     found = find_installation(host)
     assert (found.service, str(found.config.relative_to(host.root)), found.binary and found.binary.version) == expected
+
+
+def process(command, unit, namespaces="77"):
+    return {
+        "/proc/77/comm": "containerd",
+        "/proc/77/cmdline": "\0".join([*command.split(), ""]),
+        "/proc/77/cgroup": f"0::/system.slice/{unit}.service",
+        "/proc/77/status": f"Uid:\t0\t0\t0\t0\nNSpid:\t{namespaces}\n",
+    }
+
+
+MOVED = "/srv/kube/agent/etc/containerd/config.toml"
+UNIT = "/etc/systemd/system/k3s-agent.service"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"/etc/rancher/k3s/config.yaml": "\ufeffdata-dir: '/srv/kube'  # The big disk.\r\n"},
+        {
+            "/etc/rancher/k3s/config.yaml": "data-dir: /old\n",
+            "/etc/rancher/k3s/config.yaml.d/a.yaml": "data-dir: /srv/kube",
+        },
+        {UNIT: "ExecStart=/usr/local/bin/k3s \\\n    agent \\\n\t'--data-dir' \\\n\t'/srv/kube' \\\n"},
+        {f"{UNIT}.d/a.conf": "ExecStart=k3s agent --data-dir=/srv/kube\n# ExecStart=k3s agent -d /old\n"},
+        {f"{UNIT}.env": "K3S_DATA_DIR='/srv/kube'\n"},
+        process(f"containerd -c {MOVED}", "k3s-agent"),
+    ],
+    ids=["config.yaml", "its drop-in", "unit", "unit's drop-in", "environment", "process"],
+)
+def test_another_data_directory_outranks_a_leftover_in_the_default_one(machine, files):
+    host = machine({**K3S_FILE, **K3S_UNIT, MOVED: "", **files})
+    assert find_installation(host).config == host.path(MOVED)
+
+
+def test_the_program_shows_the_data_directory_where_k3s_hides_its_arguments(machine):
+    host = machine({**K3S_UNIT, MOVED: "", **process("containerd", "k3s-agent")})
+    host.path("/proc/77/exe").symlink_to("/srv/kube/data/3f1a/bin/k3s")
+    assert find_installation(host).config == host.path(MOVED)
+
+
+@pytest.mark.parametrize(
+    ("files", "refused"),
+    [
+        (process("/var/lib/k0s/bin/containerd --config=/etc/k0s/containerd.toml", "k0sworker"), "k0s"),
+        ({"/etc/systemd/system/snap.microk8s.daemon-containerd.service": ""}, "MicroK8s"),
+        (process("containerd --config=/etc/k0s/containerd.toml", "docker", namespaces="77\t1"), None),
+    ],
+    ids=["running", "stopped", "in a container"],
+)
+def test_a_distribution_that_would_not_read_the_file_is_refused(machine, files, refused):
+    refusal = find_installation(machine(files)).refusal
+    assert f"belongs to {refused}," in refusal if refused else refusal is None

@@ -95,3 +95,13 @@ def test_edits_change_only_their_keys_in_any_layout(values, data, edits):
             values[path] = value
     assert flat(tomllib.loads(document.text)) == values
     assert document.comments() == ["note"] * len(dotted + tables)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a = " + "[" * 2000 + "]" * 2000, "a = " + "{a.a = " * 2000, "[" + "a." * 2000 + "a]", "a." * 2000 + "a = 1"],
+    ids=["arrays", "inline tables", "header", "dotted key"],
+)
+def test_endless_nesting_is_refused(text):
+    with pytest.raises(TomlError, match="line 1: it is nested more than 32 levels deep"):
+        parse(text)

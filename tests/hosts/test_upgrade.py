@@ -1,0 +1,61 @@
+"""A host that release 0.1.0 prepared sees no change from today's roles, and they can undo all of it."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from ansible_collections.warmpool.k8s.tests.hosts import mirror, playing
+from ansible_collections.warmpool.k8s.tests.hosts.gpu.equip import equip
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+RELEASE = "2153715"
+RUNS = "systemctl show --property=InvocationID containerd warmpool-gpu nvidia-fabricmanager"
+
+
+@pytest.fixture
+def released(tmp_path):
+    """The environment in which Ansible finds that release."""
+    archive = subprocess.run(["git", "archive", RELEASE, "meta", "plugins", "roles"], cwd=CHECKOUT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this clone does not have commit {RELEASE}")
+    folder = tmp_path / "ansible_collections/warmpool/k8s"
+    folder.mkdir(parents=True)
+    subprocess.run(["tar", "--extract", "--directory", folder], input=archive.stdout, check=True)
+    return {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path), "PYTHONPATH": ""}
+
+
+def upgrade(host, released, names, variables):
+    def state():
+        return playing.footprint(host), host.run("dpkg --get-selections")
+
+    roles = [{"ansible.builtin.include_role": {"name": f"warmpool.k8s.{name}"}} for name in names]
+    bare = state()
+    assert "Probe the host" in playing.tasks(host, roles, variables, environment=released).output
+    prepared, runs = state(), host.run(RUNS)
+
+    assert playing.tasks(host, roles, variables).changed == 0
+    assert (state(), host.run(RUNS)) == (prepared, runs)
+
+    playing.tasks(host, roles, {"warmpool_host_state": "absent"})
+    assert state() == bare
+
+
+def test_gvisor_and_microvm_host(host, released):
+    playing.pretend_kernel(host)
+    mirror.serve(host)
+    variables = {
+        **mirror.GVISOR,
+        **mirror.kata(),
+        "gvisor_host_sysctls": {"net.core.somaxconn": 8192},
+        "gvisor_host_runsc_config": {"network": "host", "debug": False, "debug-log": '/tmp/"é"\\/'},
+        "microvm_host_kata_handlers": ["kata-clh-runtime-rs", "kata-qemu-runtime-rs"],
+        "microvm_host_nested": False,
+        "microvm_host_group": "vmm",
+        "microvm_host_hugepages": {"2Mi": 8},
+    }
+    upgrade(host, released, ["gvisor_host", "microvm_host"], variables)
+
+
+def test_gpu_host(host, released):
+    variables = {"gpu_host_driver_branch": 590, "gpu_host_default_runtime": True, "gpu_host_imex": "compute_domains"}
+    upgrade(host, released, ["gpu_host"], {**equip(host, "hgx"), **variables})
