@@ -23,22 +23,9 @@ inputs:
     description: How many machines the playbook C(hosts) prepares at a time, as Ansible's C(serial). Pass it with C(-e).
     type: raw
     default: [1, 25%]
-  warmpool_drain:
-    description: Whether the playbook C(hosts) drains each Node before it prepares the machine.
-    type: bool
-    default: false
-  warmpool_drain_force:
-    description: Whether that drain also evicts pods that no controller would replace.
-    type: bool
-    default: false
-  warmpool_drain_delete_emptydir_data:
-    description: Whether that drain also evicts pods whose C(emptyDir) data would be lost.
-    type: bool
-    default: false
-  warmpool_drain_timeout:
-    description: Seconds to wait for that drain.
-    type: int
-    default: 2100
+  warmpool_nvidia_smi:
+    description: The C(nvidia-smi) of a machine. By default it is looked up on C(PATH) and in the usual directories.
+    type: str
   warmpool_node_name:
     description: The name of a machine's Node, where its names and addresses do not lead to it.
     type: str
@@ -51,6 +38,8 @@ inputs:
 results:
   crds_pending:
     description: The names of the CRDs that check mode would have installed.
+  gpu_host_actor_obstacles:
+    description: A sentence for each thing that keeps a host's GPUs from Substrate's actors, from the role C(gpu_host).
   report_result:
     description: The result of M(warmpool.k8s.report), from the role C(report).
   warmpool:

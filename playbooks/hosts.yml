@@ -1,14 +1,15 @@
 ---
 # Prepares gvisor_hosts, microvm_hosts and gpu_hosts in batches, and labels every host's Node. See docs/nodes.md.
 - name: Prepare the hosts
-  # Only groups that exist are named, since Ansible warns of each that does not.
-  hosts: "{{ ['gvisor_hosts', 'microvm_hosts', 'gpu_hosts'] | select('in', groups) | list or '!all' }}"
-  serial: "{{ warmpool_batch_size | default([1, '25%'], true) }}"
+  hosts: "{{ query('warmpool.k8s.machines', 'gvisor_hosts', 'microvm_hosts', 'gpu_hosts') }}"
+  serial: "{{ lookup('warmpool.k8s.input', 'warmpool_batch_size', default=[1, '25%']) }}"
   become: true
   gather_facts: false
   tags: [hosts]
+  vars:
+    __warmpool_removes: "{{ lookup('warmpool.k8s.input', 'warmpool_host_state', default='present') == 'absent' }}"
   tasks:
-    # This comes first, so that the Node of an unreachable host is never drained.
+    # Before the drain, so that the Node of an unreachable host is never drained.
     - name: Learn the hosts' names and addresses
       ansible.builtin.setup:
         gather_subset: ["!all", "!min", distribution, platform, user, network]
@@ -26,7 +27,7 @@
             name: warmpool.k8s.{{ __warmpool_kind }}_host
             apply: {tags: [prepare]}
           # The driver comes first, since gVisor's nvproxy checks it. Removal goes the other way.
-          loop: "{{ ['gpu', 'gvisor', 'microvm'][:: -1 if warmpool_host_state | default('') == 'absent' else 1] }}"
+          loop: "{{ ['gpu', 'gvisor', 'microvm'][:: -1 if __warmpool_removes else 1] }}"
           loop_control: {loop_var: __warmpool_kind}
           when: __warmpool_kind ~ '_hosts' in group_names
 
@@ -41,8 +42,8 @@
 
     - name: Gather the facts of hosts that no role has just proven
       warmpool.k8s.host_facts:
-        nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
-        state_dir: "{{ gvisor_host_state_dir | default(warmpool_state_dir) | default(omit) }}"
+        nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
+        state_dir: "{{ lookup('warmpool.k8s.input', 'gvisor_host_state_dir', default=lookup('warmpool.k8s.input', 'warmpool_state_dir', default=omit)) }}"
       when: __warmpool_outcome | default('') != 'prepared'
       tags: [labels]
 
@@ -56,11 +57,14 @@
     # Also without warmpool_drain: the cordon may be from an earlier run that failed.
     - name: Uncordon the Nodes that this playbook cordoned  # noqa: run-once[task] (one task serves the batch)
       warmpool.k8s.node_drain:
-        nodes: "{{ query('warmpool.k8s.node_entries', __warmpool_sound, optional=true) }}"
+        nodes: "{{ query('warmpool.k8s.node_entries', item.machines, optional=true) }}"
         state: uncordoned
+      loop: "{{ query('warmpool.k8s.machines_by_cluster', __warmpool_prepared) }}"
+      loop_control: {label: "{{ item.cluster }}"}
       vars:
+        warmpool_cluster: "{{ item.cluster }}"
         ansible_become: false
-        __warmpool_sound: >-
+        __warmpool_prepared: >-
           {{ ansible_play_batch | map('extract', hostvars) | selectattr('__warmpool_outcome', 'eq', 'prepared')
              | map(attribute='inventory_hostname') | list }}
       delegate_to: localhost
@@ -71,7 +75,7 @@
       ansible.builtin.fail:
         msg: >-
           {{ __warmpool_failure }}{{ ' Its Node stays cordoned until a run succeeds.'
-                                     if warmpool_drain | default(false) | bool and not ansible_check_mode else '' }}
+                                     if host_common_drain | bool and not ansible_check_mode else '' }}
       when: __warmpool_outcome | default('') == 'failed'
       tags: [prepare]
 
@@ -86,9 +90,7 @@
       tags: [prepare, labels]
 
 - name: Label the Nodes of the other hosts from the inventory
-  hosts: >-
-    {{ ['all'] + ['gvisor_hosts', 'microvm_hosts', 'gpu_hosts'] | select('in', groups)
-       | map('regex_replace', '^', '!') | list }}
+  hosts: "{{ query('warmpool.k8s.machines', 'all', '!gvisor_hosts', '!microvm_hosts', '!gpu_hosts') }}"
   gather_facts: false
   tags: [hosts, labels, cluster]
   tasks:

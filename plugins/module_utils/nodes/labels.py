@@ -34,17 +34,16 @@ def usable(facts: Manifest, capability: str) -> bool | None:
 def proven_labels(facts: Manifest, nvidia_keys: bool = False) -> Proof:
     """The labels for one `warmpool_host` fact."""
     gpu = _gpu(facts.get("gpu") or {})
+    runtimes, unknown_runtimes = _runtime_keys(facts.get("containerd") or {})
     values = {
         **{PREFIX + name: usable(facts, name) or None for name in CAPABILITIES},
         **{f"{PREFIX}cpu.{name}": dig(facts, "cpu", name) for name in ("vendor", "model", "signature")},
-        **{
-            f"{PREFIX}runtime.{label_value(name, 55)}": True for name in dig(facts, "containerd", "managed", default=())
-        },
+        **dict.fromkeys(runtimes, True),
         **{PREFIX + name: value for name, value in gpu.items()},
         **(_nvidia(gpu) if nvidia_keys and gpu else {}),
     }
     labels = {key: text for key, value in values.items() if value is not None and (text := label_value(value))}
-    return Proof(labels, [PREFIX + name for name in CAPABILITIES if usable(facts, name) is None])
+    return Proof(labels, [PREFIX + name for name in CAPABILITIES if usable(facts, name) is None] + unknown_runtimes)
 
 
 def label_value(value: Any, longest: int = LONGEST_VALUE) -> str:
@@ -54,6 +53,17 @@ def label_value(value: Any, longest: int = LONGEST_VALUE) -> str:
     if len(text) > longest:
         return f"{text[: longest - 9]}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
     return text
+
+
+def _runtime_keys(containerd: Manifest) -> tuple[list[str], list[str]]:
+    """The keys of our handlers that the running containerd has, and of those about which it could not be asked."""
+    # k3s and NVIDIA's own tools add the handler nvidia, which our RuntimeClass of that name selects too.
+    ours = [*containerd.get("managed", ()), *({"nvidia"} & {*containerd.get("handlers", ())})]
+    keys = {name: f"{PREFIX}runtime.{label_value(name, 55)}" for name in ours}
+    loaded = containerd.get("loaded_handlers", ours)  # A fact that release 0.1.0 cached does not have it.
+    if loaded is None:
+        return [], list(keys.values())
+    return [key for name, key in keys.items() if name in loaded], []
 
 
 def _gpu(gpu: Manifest) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 ---
-gpu_host_state: "{{ warmpool_host_state | default('present') }}"
-gpu_host_restart_ok: "{{ warmpool_restart_ok | default(true) }}"
-gpu_host_reboot_ok: "{{ warmpool_reboot_ok | default(false) }}"
+gpu_host_state: "{{ lookup('warmpool.k8s.input', 'warmpool_host_state', default='present') }}"
+gpu_host_restart_ok: "{{ lookup('warmpool.k8s.input', 'warmpool_restart_ok', default=true) }}"
+gpu_host_reboot_ok: "{{ lookup('warmpool.k8s.input', 'warmpool_reboot_ok', default=false) }}"
 
 gpu_host_driver_version: ""
 gpu_host_driver_branch: ""
@@ -22,8 +22,8 @@ gpu_host_toolkit_dir: /usr/local/nvidia/toolkit
 gpu_host_cdi: true
 gpu_host_containerd: true
 gpu_host_default_runtime: false
-gpu_host_runtime_class: "{{ warmpool_runtime_classes | default(false) }}"
-gpu_host_remove_runtime_class: "{{ warmpool_remove_runtime_classes | default(false) }}"
+gpu_host_runtime_class: "{{ lookup('warmpool.k8s.input', 'warmpool_runtime_classes', default=false) }}"
+gpu_host_remove_runtime_class: "{{ lookup('warmpool.k8s.input', 'warmpool_remove_runtime_classes', default=false) }}"
 
 gpu_host_fabric_manager: auto
 gpu_host_imex: auto

@@ -81,4 +81,4 @@
 
 - name: Configure | Refresh the facts
   warmpool.k8s.host_facts:
-    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"

@@ -31,5 +31,5 @@
 
 - name: Install | Refresh the facts  # noqa: no-handler (the next task needs them)
   warmpool.k8s.host_facts:
-    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
   when: __gpu_host_driver is changed or __gpu_host_modprobe is changed

@@ -12,5 +12,5 @@
 
 - name: Reboot | Refresh the facts
   warmpool.k8s.host_facts:
-    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
   when: gpu_host_reboot_ok | bool

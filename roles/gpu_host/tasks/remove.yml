@@ -56,7 +56,7 @@
 
 - name: Remove | Refresh the facts
   warmpool.k8s.host_facts:
-    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
 
 # A module that a driver container loaded looks the same, and is no reason to reboot.
 - name: Remove | Reboot if that is needed and allowed

@@ -1,9 +1,9 @@
 ---
-gvisor_host_state: "{{ warmpool_host_state | default('present') }}"
-gvisor_host_state_dir: "{{ warmpool_state_dir | default('/var/lib/ateom-gvisor') }}"
+gvisor_host_state: "{{ lookup('warmpool.k8s.input', 'warmpool_host_state', default='present') }}"
+gvisor_host_state_dir: "{{ lookup('warmpool.k8s.input', 'warmpool_state_dir', default='/var/lib/ateom-gvisor') }}"
 gvisor_host_modules: [overlay, veth, nf_tables]
 gvisor_host_sysctls: {}
-gvisor_host_dense: "{{ warmpool_dense_hosts | default(false) }}"
+gvisor_host_dense: "{{ lookup('warmpool.k8s.input', 'warmpool_dense_hosts', default=false) }}"
 gvisor_host_skip_checks: []
 
 gvisor_host_runsc: false
@@ -20,7 +20,7 @@ gvisor_host_runsc_config: {}
 
 gvisor_host_containerd: true
 gvisor_host_handler: runsc
-gvisor_host_restart_ok: "{{ warmpool_restart_ok | default(true) }}"
-gvisor_host_runtime_class: "{{ warmpool_runtime_classes | default(false) }}"
+gvisor_host_restart_ok: "{{ lookup('warmpool.k8s.input', 'warmpool_restart_ok', default=true) }}"
+gvisor_host_runtime_class: "{{ lookup('warmpool.k8s.input', 'warmpool_runtime_classes', default=false) }}"
 gvisor_host_runtime_class_name: gvisor
-gvisor_host_remove_runtime_class: "{{ warmpool_remove_runtime_classes | default(false) }}"
+gvisor_host_remove_runtime_class: "{{ lookup('warmpool.k8s.input', 'warmpool_remove_runtime_classes', default=false) }}"

@@ -2,9 +2,7 @@
 argument_specs:
   facts:
     short_description: Refuse an unsupported host, and set warmpool_host
-    description:
-      - Gathers the few facts that are missing, requires root, and runs M(warmpool.k8s.host_facts).
-      - Every host role starts here, so this also checks the variables that all of them read.
+    description: Gathers the few facts that are missing, requires root, and runs M(warmpool.k8s.host_facts).
     options:
       host_common_role: &role
         description: The calling role.
@@ -14,67 +12,27 @@ argument_specs:
         description: The option C(state_dir) of M(warmpool.k8s.host_facts).
         type: str
         default: ""
-      warmpool_host_state:
-        description: V(absent) undoes what the host roles changed.
-        type: str
-        choices: [present, absent]
-        default: present
-      warmpool_state_dir:
-        description: Substrate's state directory. Substrate v1 uses C(/var/lib/ate).
-        type: str
-        default: /var/lib/ateom-gvisor
-      warmpool_dense_hosts:
-        description: Raise the limits of the neighbour table, for more than about 1000 sandboxes on a host.
-        type: bool
-        default: false
-      warmpool_restart_ok:
-        description: Whether containerd may be restarted for a changed handler, and the kubelet for huge pages.
-        type: bool
-        default: true
-      warmpool_reboot_ok:
-        description: Whether a host may be rebooted. Otherwise the role says that a reboot is owed.
-        type: bool
-        default: false
-      warmpool_reboot_timeout:
-        description: Seconds for a host to come back from a reboot.
-        type: int
-        default: 900
-      warmpool_runtime_classes:
-        description: Write a RuntimeClass for each handler.
-        type: bool
-        default: false
-      warmpool_remove_runtime_classes:
-        description: Delete a RuntimeClass, which all hosts share, along with its handler.
-        type: bool
-        default: false
-      warmpool_nvidia_smi:
-        description: The C(nvidia-smi) to ask. By default it is looked up on C(PATH) and in the usual directories.
-        type: str
   drain:
     short_description: Drain a host's Node before the playbook hosts prepares it
-    description: Runs M(warmpool.k8s.node_drain) on the controller, if O(warmpool_drain) is set.
+    description: Runs M(warmpool.k8s.node_drain) on the controller, if C(warmpool_drain) is set.
     options:
-      warmpool_drain:
-        description: Drain a host's Node before its roles run, whether or not the host then changes.
-        type: bool
-        default: false
-      warmpool_drain_timeout:
-        description: Seconds for the pods to go. Later Substrate releases give an actor 30 minutes.
-        type: int
-        default: 2100
-      warmpool_drain_force:
-        description: Also evict pods that no controller will replace.
-        type: bool
-        default: false
-      warmpool_drain_delete_emptydir_data:
-        description: Also evict pods with an emptyDir volume.
-        type: bool
-        default: false
-      warmpool_batch_size:
+      host_common_drain:
         description: >-
-          The hosts of one batch, as a count, a percentage or a list of them. Give it as an extra variable. By default
-          one host, then 25% at a time.
-        type: raw
+          Drain a host's Node before its roles run, whether or not the host then changes. Defaults to
+          C(warmpool_drain), else V(false).
+        type: bool
+      host_common_drain_timeout:
+        description: >-
+          Seconds for the pods to go. Later Substrate releases give an actor 30 minutes. Defaults to
+          C(warmpool_drain_timeout), else 2100.
+        type: int
+      host_common_drain_force:
+        description: Also evict pods that no controller will replace. Defaults to C(warmpool_drain_force), else V(false).
+        type: bool
+      host_common_drain_delete_emptydir_data:
+        description: >-
+          Also evict pods with an emptyDir volume. Defaults to C(warmpool_drain_delete_emptydir_data), else V(false).
+        type: bool
   runtime_classes:
     short_description: Write or delete RuntimeClasses
     description: Runs M(warmpool.k8s.apply) on the controller.

@@ -17,5 +17,5 @@
 
 - name: Facts | Find out what the host can run
   warmpool.k8s.host_facts:
-    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
     state_dir: "{{ host_common_state_dir | default(omit, true) }}"

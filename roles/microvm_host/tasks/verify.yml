@@ -1,7 +1,7 @@
 ---
 - name: Verify | Refresh the facts after a change  # noqa: no-handler (the next task needs them)
   warmpool.k8s.host_facts:
-    nvidia_smi: "{{ warmpool_nvidia_smi | default(omit, true) }}"
+    nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
     state_dir: "{{ microvm_host_state_dir }}"
   when: >-
     __microvm_host_kernel is changed or __microvm_host_rebooted is not skipped

@@ -111,3 +111,21 @@ def test_identities():
         {"name": "a", "aliases": ["a", "h", "n", "10.0.0.1"]},
         {"name": "x"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("loaded", "labelled", "undecided"),
+    [(["nvidia", "runc", "runsc"], ["runsc", "nvidia"], []), (["runc"], [], []), (None, [], ["runsc", "nvidia"])],
+    ids=["loaded", "restart owed", "not asked"],
+)
+def test_a_handler_is_labelled_only_if_the_running_containerd_has_it(loaded, labelled, undecided):
+    containerd = {
+        "managed": {"runsc": "gvisor_host"},
+        "handlers": ["nvidia", "runc", "runsc"],
+        "loaded_handlers": loaded,
+    }
+    found = [
+        [key.removeprefix("warmpool/runtime.") for key in keys if "/runtime." in key]
+        for keys in proven_labels(probe(containerd=containerd))
+    ]
+    assert found == [labelled, undecided]
