@@ -110,9 +110,9 @@ __gpu_host_found: "{{ __gpu_host_gpu.driver_version or __gpu_host_gpu.installed_
 __gpu_host_driver_answers: "{{ __gpu_host_gpu.devices | length > 0 }}"
 __gpu_host_only_module_is_left: >-
   {{ __gpu_host_gpu.loaded_version is truthy and not __gpu_host_found and not __gpu_host_gpu.nvidia_smi }}
-# PCI device numbers rise with the generations, and Turing begins at 0x1e00.
+# PCI device numbers, such as 0x1db4, rise with the generations, and Turing begins at 0x1e00.
 __gpu_host_has_gpu_before_turing: >-
-  {{ __gpu_host_gpu.pci | map(attribute='device_id') | select | map('int', base=16) | select('lt', 0x1e00) | list != [] }}
+  {{ __gpu_host_gpu.pci | map(attribute='device_id') | select | select('lt', '0x1e00') | list != [] }}
 __gpu_host_adopts_handler: >-
   {{ 'nvidia' in __gpu_host_containerd.handlers and __gpu_host_containerd.managed.get('nvidia') != 'gpu_host' }}
 __gpu_host_containerd_has_cdi: >-
