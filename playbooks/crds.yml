@@ -1,7 +1,9 @@
 ---
 - name: Install the CRDs
-  hosts: localhost
+  hosts: "{{ query('warmpool.k8s.clusters') }}"
+  serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
   gather_facts: false
-  roles:
-    - role: warmpool.k8s.crds
+  tasks:
+    - name: Run the role crds
+      ansible.builtin.import_role: {name: warmpool.k8s.crds, rolespec_validate: false}
       tags: [crds]

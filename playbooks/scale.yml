@@ -1,10 +1,9 @@
 ---
 - name: Scale one pool
-  hosts: localhost
+  hosts: "{{ query('warmpool.k8s.clusters') }}"
+  serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
   gather_facts: false
   tasks:
     - name: Run the role's entry point scale
-      ansible.builtin.import_role:
-        name: warmpool.k8s.workloads
-        tasks_from: scale
+      ansible.builtin.import_role: {name: warmpool.k8s.workloads, tasks_from: scale, rolespec_validate: false}
       tags: [scale]

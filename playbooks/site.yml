@@ -1,4 +1,16 @@
 ---
+- name: Check the inputs
+  hosts: "{{ query('warmpool.k8s.clusters') }}"
+  serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
+  gather_facts: false
+  tasks:
+    - name: Find a slip in the variables before anything is written
+      warmpool.k8s.check_inputs:
+        roles: [crds, workloads, report]
+        connect: true
+      register: __warmpool_inputs  # The machines of a cluster that fails here are left out.
+      tags: [inputs, workloads]
+
 - name: Install the CRDs
   ansible.builtin.import_playbook: crds.yml
 
@@ -6,15 +18,16 @@
   ansible.builtin.import_playbook: hosts.yml
 
 - name: Bring the workloads to proven readiness
-  hosts: localhost
+  hosts: "{{ query('warmpool.k8s.clusters') }}"
+  serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
   gather_facts: false
   tasks:
     - name: Converge, and report even after a failure
       block:
         - name: Converge the workloads
-          ansible.builtin.import_role: {name: warmpool.k8s.workloads}
+          ansible.builtin.import_role: {name: warmpool.k8s.workloads, rolespec_validate: false}
           tags: [workloads]
       always:
         - name: Report on the fleet
-          ansible.builtin.import_role: {name: warmpool.k8s.report}
+          ansible.builtin.import_role: {name: warmpool.k8s.report, rolespec_validate: false}
           tags: [report, status]

@@ -1,8 +1,10 @@
 ---
 # Reads the cluster and changes nothing. With report_require_ready=true it fails unless all is ready. See docs/report.md.
 - name: Report on the fleet
-  hosts: localhost
+  hosts: "{{ query('warmpool.k8s.clusters') }}"
+  serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
   gather_facts: false
-  roles:
-    - role: warmpool.k8s.report
+  tasks:
+    - name: Run the role report
+      ansible.builtin.import_role: {name: warmpool.k8s.report, rolespec_validate: false}
       tags: [report, status]

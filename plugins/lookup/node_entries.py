@@ -43,18 +43,13 @@ _list:
 
 from typing import Any
 
-from ansible.errors import AnsibleLookupError
-from ansible.plugins.lookup import LookupBase
-
-from ..module_utils.common.errors import Failure
+from ..plugin_utils.inputs.lookup import VariablesLookup
+from ..plugin_utils.inputs.variables import Variables
 from ..plugin_utils.inventory_hosts import identities, label_entries
 
 
-class LookupModule(LookupBase):
-    def run(self, terms: list[list[str]], variables: dict[str, Any], **options: Any) -> list[dict[str, Any]]:
-        try:
-            if "settings" in options:
-                return label_entries(terms[0], variables, options["settings"])
-            return [{**entry, "optional": options.get("optional", False)} for entry in identities(terms[0], variables)]
-        except Failure as failure:
-            raise AnsibleLookupError(failure.msg) from None
+class LookupModule(VariablesLookup):
+    def find(self, terms: list[Any], variables: Variables, **options: Any) -> list[Any]:
+        if "settings" in options:
+            return label_entries(terms[0], variables, options["settings"])
+        return [{**entry, "optional": options.get("optional", False)} for entry in identities(terms[0], variables)]

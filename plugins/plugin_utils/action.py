@@ -17,6 +17,7 @@ from ..module_utils.common.errors import Failure
 from ..module_utils.common.model import ArgSpec, Params, Result
 from ..module_utils.entry.module import ClusterModule
 from ..module_utils.entry.task import Task
+from .inputs.task import TaskInputs
 
 
 class ClusterAction(ActionBase):
@@ -36,9 +37,17 @@ class ClusterAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         self._task_vars = task_vars or {}
         super().run(tmp, task_vars)
+        self.inputs = TaskInputs(self._templar, self._task_vars, self._task)
+        return self.inputs.with_warnings(self._run())
+
+    def _run(self) -> Result:
         try:
-            args = json.loads(json.dumps(self._task.args, default=_plain))
-            self._task.args = {**self._task.args, **{name: args[name] for name in self.bulky if name in args}}
+            given = self.inputs.with_role_options(self._task.args, self.module.argument_spec)
+            args = json.loads(json.dumps(given, default=_plain))
+            self._task.args = {
+                **self._task.args,
+                **{name: args[name] for name in self.bulky if name in self._task.args},
+            }
             return self.perform(self.module.parse(args))
         except Failure as failure:
             return failure.as_result()
@@ -55,7 +64,7 @@ class ClusterAction(ActionBase):
         if self._must_ship():
             return self._ship(with_secret_variables(params, self._environment()))
         task = Task(
-            params,
+            self.inputs.with_cluster(params, self._environment()),
             check_mode=bool(self._task.check_mode),
             diff=bool(self._task.diff),
             environ={**os.environ, **self._environment()},
@@ -66,11 +75,13 @@ class ClusterAction(ActionBase):
     def _environment(self) -> dict[str, str]:
         variables: dict[str, Any] = {}
         super()._compute_environment_string(variables)
-        return {name: str(value) for name, value in variables.items()}
+        return {name: str(value) for name, value in {**self.inputs.environment, **variables}.items()}
 
     def _compute_environment_string(self, raw_environment_out: dict[str, str] | None = None) -> str:
         """Ansible prints a shipped module's command line at -vvv, so credentials travel as options instead."""
-        variables = {name: value for name, value in self._environment().items() if name not in SECRET_VARIABLES}
+        variables = {
+            name: value for name, value in self._environment().items() if not (value and name in SECRET_VARIABLES)
+        }
         if raw_environment_out is not None:
             raw_environment_out.update(variables)
         return str(self._connection._shell.env_prefix(**variables))
@@ -89,6 +100,7 @@ class ClusterAction(ActionBase):
         return not (named.startswith("auto") or (same_folder and _same_file(named, sys.executable)))
 
     def _ship(self, params: Params) -> Result:
+        params = self.inputs.with_cluster(params, self._environment())
         result: Result = self._execute_module(
             module_name=self._task.resolved_action,
             module_args=_given(params, self.module.argument_spec),
@@ -100,7 +112,7 @@ class ClusterAction(ActionBase):
 
     def _progress(self, line: str) -> None:
         if not self._task.no_log:
-            Display().display(line)
+            Display().display(self.inputs.labelled(line))
 
 
 def _given(params: Params, spec: ArgSpec) -> Result:

@@ -14,8 +14,7 @@ from ..module_utils.common.text import listed
 from ..module_utils.common.values import dig
 from ..module_utils.kinds.substrate.pool_spec import CLASS_KEY
 from ..module_utils.nodes.labels import PREFIX, SUBSTRATE_VERSION, proven_labels, usable
-
-Variables = Mapping[str, Any]
+from .inputs.variables import Variables
 
 _HOST_VARIABLES = ("warmpool_node_name", "warmpool_node_labels", "warmpool_node_taints")
 #: Settings that the inventory may give host by host: their variables, strongest first, and the role's default.
@@ -31,9 +30,9 @@ def identities(names: Sequence[str], variables: Variables) -> list[Manifest]:
     return [_identity(name, host, _facts(host)) for name, host in _hosts(names, variables)]
 
 
-def label_entries(names: Sequence[str], variables: Variables, settings: Variables) -> list[Manifest]:
+def label_entries(names: Sequence[str], variables: Variables, settings: Mapping[str, Any]) -> list[Manifest]:
     """The inventory and the probes are two owners, so that a run without a probe leaves the probes' labels alone."""
-    running = variables["hostvars"][variables["inventory_hostname"]]
+    running = variables.of_host(variables.host)
     # The role's variables were read for the one host that runs the task. Only what the play has set is for all hosts.
     from_inventory = _own_settings(running)
     shared = {key: value for key, value in settings.items() if key not in _PER_HOST or value != from_inventory[key]}
@@ -41,7 +40,7 @@ def label_entries(names: Sequence[str], variables: Variables, settings: Variable
     findings = [
         Finding(name, "it is set for the play, where other hosts cannot see it", "move it to host_vars or group_vars")
         for name in _HOST_VARIABLES
-        if name in variables and name not in running
+        if name in variables.raw and name not in running.raw
     ]
     entries = []
     for name, host in _hosts(names, variables):
@@ -54,7 +53,7 @@ def label_entries(names: Sequence[str], variables: Variables, settings: Variable
 
 
 class _Host:
-    def __init__(self, name: str, variables: Variables, settings: Variables) -> None:
+    def __init__(self, name: str, variables: Variables, settings: Mapping[str, Any]) -> None:
         facts = _facts(variables)
         self._name = name
         self._settings = settings
@@ -113,24 +112,24 @@ class _Host:
 
 
 def _hosts(names: Sequence[str], variables: Variables) -> Iterator[tuple[str, Variables]]:
-    hostvars = variables["hostvars"]
+    hostvars = variables.raw["hostvars"]
     if unknown := [name for name in names if name not in hostvars]:
         raise Failure("Invalid", f"The inventory has no host {listed(unknown)}. Give a list of inventory names.")
-    return ((name, hostvars[name]) for name in dict.fromkeys(names))
+    return ((name, variables.of_host(name)) for name in dict.fromkeys(names))
 
 
 def _own_settings(host: Variables) -> dict[str, Any]:
     return {
-        key: next((host[name] for name in names if name in host), default)
+        key: next((value for value in map(host.get, names) if value is not None), default)
         for key, (names, default) in _PER_HOST.items()
     }
 
 
-def _facts(host: Variables) -> Variables:
-    return host.get("ansible_facts") or {}
+def _facts(host: Variables) -> Mapping[str, Any]:
+    return host.raw.get("ansible_facts") or {}
 
 
-def _identity(name: str, host: Variables, facts: Variables) -> Manifest:
+def _identity(name: str, host: Variables, facts: Mapping[str, Any]) -> Manifest:
     if override := host.get("warmpool_node_name"):
         return {"name": override}
     aliases = [

@@ -15,6 +15,7 @@ from ...module_utils.common.model import ArgSpec
 from ...module_utils.common.options import MANIFESTS
 from ...module_utils.common.text import listed
 from ...module_utils.kinds.registry import OPTION_LISTS
+from ..loading.limits import Budget, OverLimit
 from . import clusters, described
 from .described import RoleVariable
 from .near_misses import near_misses, reason_to_refuse
@@ -55,6 +56,7 @@ def role_options(variables: Variables, entry_point: str, spec: ArgSpec) -> RoleO
         option = option_of(role, variable.name)
         if option in spec and value is not None and (value or option not in MANIFESTS):
             options[option] = clusters.path_for_cluster(variables, name, value) if option in _FILES else value
+    _refuse_too_much(options)
     if options.get("source") not in (None, "bundled", "upstream"):
         options["src"] = options.pop("source")
 
@@ -96,6 +98,14 @@ def refuse_serial_in_inventory(variables: Variables) -> None:
         and name in variables.of_host(variables.host).raw
     ):
         raise Failure("Invalid", f"{name} is set in the inventory, which a play's serial cannot read. Pass it with -e.")
+
+
+def _refuse_too_much(options: dict[str, Any]) -> None:
+    """Before the options are copied, which would spell out every YAML alias."""
+    try:
+        Budget().spend_data(list(options.values()))
+    except OverLimit as limit:
+        raise Failure("Invalid", f"The variables cannot be used: {limit.message}; {limit.hint}.") from None
 
 
 def _as_list(value: Any) -> list[Any]:

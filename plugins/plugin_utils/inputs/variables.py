@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from ansible import template
@@ -32,10 +33,14 @@ class Variables:
 
     def __init__(self, templar: Any, raw: Mapping[str, Any], task: Any = None) -> None:
         self.raw = raw
-        self._templar = templar.copy_with_new_env(available_variables=raw)
+        self._outer_templar = templar
         self._task = task
         self._containers: dict[int, tuple[Any, Any]] = {}
         self._texts: dict[str, Any] = {}
+
+    @cached_property
+    def _templar(self) -> Any:
+        return self._outer_templar.copy_with_new_env(available_variables=self.raw)
 
     @property
     def host(self) -> str:
@@ -70,12 +75,12 @@ class Variables:
     def of_host(self, name: str) -> Variables:
         """The variables of a host as `hostvars` has them, without the play's."""
         hostvars = self.raw["hostvars"]
-        return Variables(self._templar, {**hostvars.raw_get(name), "hostvars": hostvars})
+        return Variables(self._outer_templar, {**hostvars.raw_get(name), "hostvars": hostvars})
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Variables:
         trust = getattr(template, "trust_as_template", str)  # From ansible-core 2.19, only marked text is evaluated.
         trusted = {name: trust(value) if isinstance(value, str) else value for name, value in defaults.items()}
-        return Variables(self._templar, {**trusted, **self.raw}, self._task)
+        return Variables(self._outer_templar, {**trusted, **self.raw}, self._task)
 
     def _evaluate(self, name: str, raw: Any) -> Any:
         try:

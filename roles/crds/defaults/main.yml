@@ -6,4 +6,4 @@ crds_base_url: https://raw.githubusercontent.com
 crds_pins: []
 crds_state: present
 crds_force: false
-crds_wait_timeout: "{{ warmpool_wait_timeout | default(300) }}"
+crds_wait_timeout: "{{ lookup('warmpool.k8s.input', 'warmpool_wait_timeout', default=300) }}"

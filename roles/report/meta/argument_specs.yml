@@ -11,7 +11,6 @@ argument_specs:
         description: The namespaces to look in, as a list or between commas. By default all.
         type: list
         elements: str
-        default: []
       report_label_selector:
         description: Only objects that match this selector, such as V(team=search). It does not apply to Nodes.
         type: str

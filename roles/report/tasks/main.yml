@@ -1,22 +1,17 @@
 ---
 - name: Report on the fleet
   warmpool.k8s.report:
-    namespaces: "{{ report_namespaces }}"
-    label_selector: "{{ report_label_selector }}"
-    systems: "{{ report_systems }}"
-    min_ready: "{{ omit if report_min_ready in ['', none] else report_min_ready }}"
-    show: "{{ report_table }}"
-    rows: "{{ report_rows }}"
-    html: "{{ report_html | default(omit, true) }}"
-    title: "{{ report_title }}"
+    role_options: report/main  # That entry point's variables; see meta/argument_specs.yml.
   register: report_result
 
 - name: Publish the job's artifacts
   ansible.builtin.set_stats:
     data:
-      warmpool: "{{ report_result.report }}"
-    aggregate: false
-  when: report_artifacts | bool
+      warmpool: >-
+        {{ {'clusters': {inventory_hostname: report_result.report}} if 'warmpool_clusters' in group_names
+           else report_result.report }}
+    aggregate: "{{ 'warmpool_clusters' in group_names }}"
+  when: lookup('warmpool.k8s.input', 'report_artifacts', default=true) | bool
 
 - name: Require that everything is ready
   ansible.builtin.fail:
@@ -26,4 +21,6 @@
           if __report_names else '' }}
   vars:
     __report_names: "{{ report_result.report.not_ready + report_result.report.nodes.not_ready }}"
-  when: report_require_ready | bool and not report_result.report.ready
+  when:
+    - lookup('warmpool.k8s.input', 'report_require_ready', default=false) | bool
+    - not report_result.report.ready

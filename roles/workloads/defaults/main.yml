@@ -1,25 +1,34 @@
 ---
-workloads_pools: "{{ warmpool_pools | default([]) }}"
-workloads_sandbox_configs: "{{ warmpool_sandbox_configs | default([]) }}"
-workloads_datasets: "{{ warmpool_datasets | default([]) }}"
-workloads_runtimes: "{{ warmpool_runtimes | default([]) }}"
-workloads_compute_domains: "{{ warmpool_compute_domains | default([]) }}"
-workloads_manifests: "{{ warmpool_manifests | default([]) }}"
-workloads_definitions: "{{ warmpool_definitions | default([]) }}"
+workloads_pools: "{{ lookup('warmpool.k8s.input', 'warmpool_pools', default=[]) }}"
+workloads_sandbox_configs: "{{ lookup('warmpool.k8s.input', 'warmpool_sandbox_configs', default=[]) }}"
+workloads_datasets: "{{ lookup('warmpool.k8s.input', 'warmpool_datasets', default=[]) }}"
+workloads_runtimes: "{{ lookup('warmpool.k8s.input', 'warmpool_runtimes', default=[]) }}"
+workloads_compute_domains: "{{ lookup('warmpool.k8s.input', 'warmpool_compute_domains', default=[]) }}"
+workloads_data_loads: "{{ lookup('warmpool.k8s.input', 'warmpool_data_loads', default=[]) }}"
+workloads_manifests: "{{ lookup('warmpool.k8s.input', 'warmpool_manifests', default=[]) }}"
+workloads_definitions: "{{ lookup('warmpool.k8s.input', 'warmpool_definitions', default=[]) }}"
 
-workloads_namespace: "{{ warmpool_namespace | default('') }}"
+workloads_namespace: "{{ lookup('warmpool.k8s.input', 'warmpool_namespace', default='') }}"
 workloads_create_namespaces: true
 workloads_on_immutable: fail
-workloads_allow_disruption: "{{ warmpool_allow_disruption | default(true) }}"
+workloads_allow_disruption: "{{ lookup('warmpool.k8s.input', 'warmpool_allow_disruption', default=true) }}"
 workloads_set: ""
 workloads_prune: false
 
-workloads_wait: "{{ warmpool_wait | default(true) }}"
-workloads_wait_timeout: "{{ warmpool_wait_timeout | default(300) }}"
-workloads_fail_fast: "{{ warmpool_fail_fast | default(false) }}"
+workloads_wait: "{{ lookup('warmpool.k8s.input', 'warmpool_wait', default=true) }}"
+workloads_wait_timeout: "{{ lookup('warmpool.k8s.input', 'warmpool_wait_timeout', default=300) }}"
+workloads_fail_fast: "{{ lookup('warmpool.k8s.input', 'warmpool_fail_fast', default=false) }}"
 
-workloads_scale_pool: "{{ warmpool_scale_pool | default('') }}"
-workloads_scale_replicas: "{{ warmpool_scale_replicas | default(-1) }}"
+workloads_scale_pool: "{{ lookup('warmpool.k8s.input', 'warmpool_scale_pool', default='') }}"
+workloads_scale_replicas: "{{ lookup('warmpool.k8s.input', 'warmpool_scale_replicas', default=-1) }}"
 
-workloads_teardown_confirm: "{{ warmpool_teardown_confirm | default(false) }}"
+workloads_teardown_confirm: "{{ lookup('warmpool.k8s.input', 'warmpool_teardown_confirm', default=false) }}"
 workloads_teardown_namespaces: false
+
+workloads_validate_crds: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_crds', default=[]) }}"
+workloads_validate_cluster: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_cluster', default=false) }}"
+workloads_validate_strict: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_strict', default=false) }}"
+workloads_validate_junit: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_junit', default='') }}"
+
+workloads_export_dest: "{{ lookup('warmpool.k8s.input', 'warmpool_export_dest', default='') }}"
+workloads_export_namespaces: "{{ lookup('warmpool.k8s.input', 'warmpool_export_namespaces', default=[]) }}"

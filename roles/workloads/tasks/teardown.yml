@@ -4,20 +4,11 @@
     msg: >-
       Teardown deletes the given objects, and actors on their workers crash. See what would go with --check --diff,
       then run it with -e warmpool_teardown_confirm=true.
-  when: not (workloads_teardown_confirm | bool or ansible_check_mode)
+  when: not (lookup('warmpool.k8s.input', 'workloads_teardown_confirm', default=false) | bool or ansible_check_mode)
 
 - name: Teardown | Delete the workloads
   warmpool.k8s.apply:
-    src: "{{ workloads_manifests or omit }}"
-    definitions: "{{ workloads_definitions or omit }}"
-    sandbox_configs: "{{ workloads_sandbox_configs }}"
-    pools: "{{ workloads_pools }}"
-    datasets: "{{ workloads_datasets }}"
-    runtimes: "{{ workloads_runtimes }}"
-    compute_domains: "{{ workloads_compute_domains }}"
-    namespace: "{{ workloads_namespace or omit }}"
-    wait: "{{ workloads_wait }}"
-    wait_timeout: "{{ workloads_wait_timeout }}"
+    role_options: workloads/teardown
     state: absent
-    keep_namespaces: "{{ not workloads_teardown_namespaces | bool }}"
+    keep_namespaces: "{{ not lookup('warmpool.k8s.input', 'workloads_teardown_namespaces', default=false) | bool }}"
   register: workloads_result

@@ -1,0 +1,9 @@
+---
+- name: Export the cluster's objects as variables
+  hosts: "{{ query('warmpool.k8s.clusters') }}"
+  serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
+  gather_facts: false
+  tasks:
+    - name: Run the role's entry point export
+      ansible.builtin.import_role: {name: warmpool.k8s.workloads, tasks_from: export, rolespec_validate: false}
+      tags: [export]
