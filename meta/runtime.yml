@@ -5,6 +5,7 @@ action_groups:
     - apply
     - capacity_info
     - check_inputs
+    - check_scale
     - compute_domain
     - compute_domain_info
     - crd

@@ -166,3 +166,18 @@ controller_templates:
           variable: warmpool_teardown_confirm
           <<: *boolean
         - *timeout
+
+  - name: warmpool export
+    description: Print the cluster's objects as variables
+    playbook: playbooks/export.yml
+    <<: *common
+    credentials: [warmpool-read-only]
+    survey_spec:
+      name: Export
+      description: ""
+      spec:
+        - question_name: Namespaces
+          question_description: Names between commas. Leave it empty for all.
+          variable: warmpool_export_namespaces
+          type: text
+          required: false

@@ -16,7 +16,9 @@ from ..reconcile.catalog import Catalog
 def run(task: Task) -> Result:
     name, replicas = task.params["name"], task.params["replicas"]
     if not name or replicas is None or replicas < 0:
-        raise Failure("Invalid", "Say what to scale, such as -e warmpool_scale_pool=agents -e warmpool_scale_replicas=5.")
+        raise Failure(
+            "Invalid", "Say what to scale, such as -e warmpool_scale_pool=agents -e warmpool_scale_replicas=5."
+        )
     catalog = Catalog(task.client)
     served = catalog.find_kind(KIND) if task.check_mode else catalog.require(KIND)
     if served and (pool := task.client.get(served.api, task.namespace, name)):

@@ -25,6 +25,20 @@ argument_specs:
         description: How many workers of each pool or runtime must be ready, such as V(2) or V(80%). By default all.
         type: raw
         default: ""
+      report_proof:
+        description: With V(serving), a pool is ready only if nothing stops its actors either. By default V(workers).
+        type: str
+        choices: [workers, serving]
+      report_settle:
+        description: Seconds that a worker with no readiness probe must have been up. By default 0, or 5 for V(serving).
+        type: raw
+      report_actors:
+        description: Whether to count each pool's busy and idle workers, by Substrate's API.
+        type: bool
+        default: false
+      report_substrate_api:
+        description: How to reach that API, as the option of M(warmpool.k8s.report).
+        type: raw
       report_table:
         description: Whether to print the table.
         type: bool

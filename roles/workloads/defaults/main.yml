@@ -14,10 +14,23 @@ workloads_on_immutable: fail
 workloads_allow_disruption: "{{ lookup('warmpool.k8s.input', 'warmpool_allow_disruption', default=true) }}"
 workloads_set: ""
 workloads_prune: false
+workloads_prune_after: "{{ lookup('warmpool.k8s.input', 'warmpool_prune_after', default='write') }}"
+workloads_prune_limit: "{{ lookup('warmpool.k8s.input', 'warmpool_prune_limit', default=none) }}"
+workloads_only: "{{ lookup('warmpool.k8s.input', 'warmpool_only', default=none) }}"
+workloads_exact: "{{ lookup('warmpool.k8s.input', 'warmpool_exact', default=false) }}"
+
+workloads_waves: "{{ lookup('warmpool.k8s.input', 'warmpool_waves', default=none) }}"
+workloads_soak: "{{ lookup('warmpool.k8s.input', 'warmpool_soak', default=0) }}"
+workloads_on_failure: "{{ lookup('warmpool.k8s.input', 'warmpool_on_failure', default='stop') }}"
+workloads_on_busy: "{{ lookup('warmpool.k8s.input', 'warmpool_on_busy', default='ignore') }}"
+workloads_substrate_api: "{{ lookup('warmpool.k8s.input', 'warmpool_substrate_api', default=none) }}"
+workloads_actor_template: "{{ lookup('warmpool.k8s.input', 'warmpool_actor_template', default='') }}"
 
 workloads_wait: "{{ lookup('warmpool.k8s.input', 'warmpool_wait', default=true) }}"
 workloads_wait_timeout: "{{ lookup('warmpool.k8s.input', 'warmpool_wait_timeout', default=300) }}"
 workloads_fail_fast: "{{ lookup('warmpool.k8s.input', 'warmpool_fail_fast', default=false) }}"
+workloads_proof: "{{ lookup('warmpool.k8s.input', 'warmpool_proof', default='workers') }}"
+workloads_settle: "{{ lookup('warmpool.k8s.input', 'warmpool_settle', default=none) }}"
 
 workloads_scale_pool: "{{ lookup('warmpool.k8s.input', 'warmpool_scale_pool', default='') }}"
 workloads_scale_replicas: "{{ lookup('warmpool.k8s.input', 'warmpool_scale_replicas', default=-1) }}"

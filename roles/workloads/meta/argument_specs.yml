@@ -45,6 +45,23 @@ argument_specs:
           workloads_namespace: &namespace
             description: The namespace of objects that name none. By default the context's.
             type: str
+          workloads_only:
+            description:
+              - Write, prune or delete only the objects whose C(namespace/name) matches one of these patterns.
+              - A pattern that matches nothing is an error.
+            type: raw
+        - &proving
+          workloads_proof:
+            description: With V(serving), a pool is ready only if nothing stops its actors either. By default V(workers).
+            type: str
+            choices: [workers, serving]
+          workloads_settle:
+            description: Seconds that a worker with no readiness probe must have been up. By default 0, or 5 for V(serving).
+            type: raw
+          workloads_on_failure:
+            description: With V(rollback), pools that cannot be proven are put back, and the run fails. By default V(stop).
+            type: str
+            choices: [stop, rollback]
         - &waiting
           workloads_wait:
             description: Whether to wait for proof. By default true.
@@ -59,6 +76,16 @@ argument_specs:
           workloads_allow_disruption:
             description: Whether running workers and caches may be removed or replaced. By default true.
             type: bool
+          workloads_on_busy:
+            description: What happens to the actors on workers that are to go. By default V(ignore).
+            type: str
+            choices: [ignore, fail, wait, suspend]
+          workloads_substrate_api:
+            description: How to reach Substrate's API, as the option of M(warmpool.k8s.apply).
+            type: raw
+          workloads_actor_template:
+            description: An ActorTemplate that can run on the pools, for O(workloads_on_busy) and for probes.
+            type: str
       workloads_create_namespaces:
         description: Create the namespaces that objects are in, where they are missing.
         type: bool
@@ -75,6 +102,22 @@ argument_specs:
         description: Delete the objects of O(workloads_set) that the inputs no longer hold.
         type: bool
         default: false
+      workloads_prune_after:
+        description: With V(ready), prune only once all else is proven. By default V(write).
+        type: str
+        choices: [write, ready]
+      workloads_prune_limit:
+        description: A run that would prune more objects than this writes nothing.
+        type: raw
+      workloads_exact:
+        description: Remove from the objects' specs what the inputs leave out, also if added by hand. By default false.
+        type: bool
+      workloads_waves:
+        description: How many pools have their workers replaced at a time, such as V([1, 25%]). The last entry repeats.
+        type: raw
+      workloads_soak:
+        description: Seconds for which each wave must stay ready. By default 0.
+        type: int
   validate:
     short_description: Check what the entry point main would apply, with no cluster
     description: Prints each finding, and leaves the module's result in C(warmpool_validation).
@@ -99,7 +142,7 @@ argument_specs:
     description: Changes nothing else of the pool, and never creates one. The number must suit the pool's autoscaler.
     author: *author
     options:
-      <<: [*waiting, *disrupting]
+      <<: [*proving, *waiting, *disrupting]
       workloads_scale_pool:
         description: The pool's name.
         type: str

@@ -38,6 +38,7 @@ def replicas(cluster):
         ("workloads", {}, True, ["WorkerPool agents/gpu", "A real run fails"]),
         ("site", {}, True, ["workerpools.ate.dev", "WorkerPool agents/gpu", "Agent Substrate is not installed"]),
         ("status", {"report_require_ready": "false"}, False, ["Fluid is not installed", "Nodes: 4 of 4 Ready"]),
+        ("scale", {"warmpool_scale_pool": "gvisor", "warmpool_scale_replicas": 4}, True, ["would get 4 workers"]),
         ("teardown", {}, False, []),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -48,11 +49,6 @@ def test_check_on_an_empty_cluster(awx, cluster, template, answers, changes, exp
     assert [text for text in expected if text not in job.output] == [], job.output
     assert cluster.api.list("apiextensions.k8s.io/v1", "CustomResourceDefinition") == []
     assert "ate.dev/sandboxClass" not in cluster.api.get("v1", "Node", "kvm-1")["metadata"]["labels"]
-
-
-def test_check_of_scale_says_what_is_missing(awx):
-    job = awx.launch("scale", check=True, succeeds=False, warmpool_scale_pool="gvisor", warmpool_scale_replicas=4)
-    assert "The cluster has no CRD workerpools.ate.dev" in job.output
 
 
 def test_validate_judges_pasted_text_and_never_templates_it(awx):

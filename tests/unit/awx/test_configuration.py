@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-import yaml
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs import described
 from ansible_collections.warmpool.k8s.tests.support.awx import (
     CHECKOUT,
     CONFIG,
@@ -23,6 +23,7 @@ ENTRY_POINTS = {
     "workloads": [("workloads", "main")],
     "site": [("crds", "main"), *HOST_ROLES, ("workloads", "main"), ("report", "main")],
     "status": [("report", "main")],
+    "export": [("workloads", "export")],
     "scale": [("workloads", "scale")],
     "teardown": [("workloads", "teardown")],
 }
@@ -36,10 +37,6 @@ OPTION_TYPES = {
 }
 
 
-def load(path):
-    return yaml.safe_load((CHECKOUT / path).read_text())
-
-
 def playbook_of(template):
     return template["playbook"].removeprefix("playbooks/").removesuffix(".yml")
 
@@ -47,12 +44,11 @@ def playbook_of(template):
 def options_fed_by(variable, playbook):
     """The role options that are this variable, or whose default reads it."""
     for role, entry_point in ENTRY_POINTS[playbook]:
-        defaults = load(f"roles/{role}/defaults/main.yml")
-        for name, option in load(f"roles/{role}/meta/argument_specs.yml")["argument_specs"][entry_point][
-            "options"
-        ].items():
-            if name == variable or str(defaults.get(name)).startswith(f"{{{{ {variable} |"):
-                yield option
+        yield from (
+            item.spec
+            for item in described.role(role).entry_points[entry_point]
+            if variable in (item.name, item.fallback)
+        )
 
 
 def test_every_playbook_has_a_template():
