@@ -48,10 +48,10 @@ options:
     type: path
     aliases: [key_file]
   proxy:
-    description: The URL of an HTTP proxy. By default the kubeconfig's C(proxy-url), and otherwise E(HTTPS_PROXY).
+    description: An HTTP, HTTPS or SOCKS5 proxy's URL. By default the kubeconfig's C(proxy-url), else E(HTTPS_PROXY).
     type: str
   no_proxy:
-    description: Hosts, domains and address ranges to reach without the proxy, separated by commas.
+    description: Hosts, domains and address ranges to reach without the proxy, separated by commas. Adds to E(NO_PROXY).
     type: str
   proxy_headers:
     description: Headers for the proxy.
@@ -90,6 +90,10 @@ attributes:
 notes:
   - The connection options are those of kubernetes.core, and O(cluster_uid). Each can also be set by the variable
     C(K8S_AUTH_) followed by its name or alias in capitals, such as E(K8S_AUTH_API_KEY).
+  - A failed task returns C(failure.reason) and C(causes). That list is never empty, and its first entry is what ended
+    the task. Each has C(reason), C(object), C(count), C(message) and C(hint).
 requirements:
-  - kubernetes >= 28.1
+  - urllib3 >= 1.26 and PyYAML
+  - kubernetes >= 28.1, for a kubeconfig's auth provider and for port-forwards
+  - PySocks, for a SOCKS proxy
 """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from datetime import date
@@ -13,7 +14,9 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.cluster.auth import SECRET_VARIABLES, with_secret_variables
+from ..module_utils.cluster.paths import PLAYBOOK_FOLDER, START_FOLDER
 from ..module_utils.common.errors import Failure
+from ..module_utils.common.interruption import Interrupted, interruptible, parent_is_dead
 from ..module_utils.common.model import ArgSpec, Params, Result
 from ..module_utils.entry.module import ClusterModule
 from ..module_utils.entry.task import Task
@@ -48,9 +51,14 @@ class ClusterAction(ActionBase):
                 **self._task.args,
                 **{name: args[name] for name in self.bulky if name in self._task.args},
             }
-            return self.perform(self.module.parse(args))
+            with interruptible(parent_is_dead):
+                return self.perform(self.module.parse(args))
         except Failure as failure:
             return failure.as_result()
+        except Interrupted as interruption:
+            # Now for Ansible's own handler, which passes the signal on to a shipped module or to its ssh.
+            signal.raise_signal(interruption.signal_number)
+            raise
         finally:
             if not self._task.async_val:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
@@ -75,6 +83,8 @@ class ClusterAction(ActionBase):
     def _environment(self) -> dict[str, str]:
         variables: dict[str, Any] = {}
         super()._compute_environment_string(variables)
+        if self._connection.transport == "local":
+            variables |= {START_FOLDER: os.getcwd(), PLAYBOOK_FOLDER: os.path.abspath(self._loader.get_basedir())}
         return {name: str(value) for name, value in {**self.inputs.environment, **variables}.items()}
 
     def _compute_environment_string(self, raw_environment_out: dict[str, str] | None = None) -> str:

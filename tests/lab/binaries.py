@@ -31,6 +31,11 @@ def find_programs():
     return {name: str(prefix / "bin" / name) for name in PROGRAMS}
 
 
+def find_kubectl():
+    """Always conda-forge's: tests compare with the behaviour of this version."""
+    return str(conda_prefix(f"kubectl-{KUBERNETES}", [f"kubernetes-client {KUBERNETES}.*"]) / "bin" / "kubectl")
+
+
 def conda_prefix(name, packages):
     """A folder in the cache with these conda-forge packages. Of callers that come at once, one installs."""
     prefix = cache_folder() / name

@@ -66,6 +66,14 @@ def trickle(exchange):
     exchange.stream([("Content-Type", "application/json")], spaces())
 
 
+def trickle_headers(exchange):
+    """The same with a header, so that the answer's body never starts."""
+    exchange.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+    while not exchange.server.closing.wait(0.2):
+        exchange.wfile.write(b"x")
+    drop(exchange)
+
+
 def lose_reply(exchange):
     """Pass the request on, and close the connection in place of the reply."""
     with exchange.forwarded() as response:

@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 from concurrent.futures import Future
+from pathlib import Path
 
 from ..lab.api import eventually
 from .running import execute
@@ -12,6 +13,9 @@ POOL = ("ate.dev/v1alpha1", "WorkerPool")
 IMAGE = "registry.example.com/ateom-gvisor:v1"
 #: Options of `wait` for the smallest task that needs a user with rights.
 GLANCE = {"resources": [{"kind": "Namespace", "name": "default"}], "state": "present", "wait_timeout": 0}
+_PLUGINS = Path(__file__).with_name("plugins")
+#: With these, a playbook can use the modules `whoami` and `hold`.
+TEST_MODULES = {"ANSIBLE_LIBRARY": str(_PLUGINS / "modules"), "ANSIBLE_ACTION_PLUGINS": str(_PLUGINS / "action")}
 
 
 def glance(environ=None, **connection):
@@ -26,6 +30,7 @@ def succeeded(result):
 def failed(result, reason, *phrases):
     assert result.get("failed"), result
     assert result["failure"]["reason"] == reason, result["msg"]
+    assert result["causes"][0].keys() == {"reason", "object", "count", "message", "hint"}
     for phrase in phrases:
         assert phrase in result["msg"]
     assert not any(mark in result["msg"] for mark in ('{"', "<html", "object at 0x", "Error(")), result["msg"]
@@ -47,9 +52,10 @@ def config_of(lab, user=None, namespace=None, **cluster):
 def plugin(code, **more):
     """A kubeconfig user whose exec plugin is this Python code. `give(**status)` prints its answer."""
     prelude = (
-        "import json, os, sys\ndef give(**status): print(json.dumps({'kind': 'ExecCredential', 'status': status}))\n"
+        "import json, os, sys\n"
+        "def give(**status): print(json.dumps({**json.loads(os.environ['KUBERNETES_EXEC_INFO']), 'status': status}))\n"
     )
-    command = {"command": sys.executable, "args": ["-S", "-c", prelude + code]}
+    command = {"command": sys.executable, "args": ["-S", "-c", prelude + code], "interactiveMode": "Never"}
     return {"exec": {"apiVersion": "client.authentication.k8s.io/v1", **command, **more}}
 
 

@@ -13,7 +13,7 @@ from importlib import import_module
 
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client
-from ..cluster.credentials import read
+from ..cluster.paths import read
 from ..cluster.streams import PodPort, PortRelay
 from ..common.errors import Failure
 from ..common.model import Api, Params

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import ssl
+import textwrap
 
 from ..common.errors import Failure
 from ..common.model import Manifest
@@ -13,6 +14,8 @@ from .connection import Connection
 from .credentials import Credential
 from .libraries import urllib3
 
+#: Characters of a gateway's reply that a message shows.
+SHOWN_TEXT = 500
 _REASONS = {
     400: "Invalid",
     401: "Unauthorized",
@@ -28,6 +31,8 @@ _REASONS = {
 _SCHEMA_MISFIT = re.compile(
     "failed to (create typed (patch|live) object|create manager for existing|convert new object)"
 )
+#: So does etcd an object that is too large for it.
+_TOO_LARGE = re.compile("request is too large|trying to send message larger than max")
 _RBAC = re.compile(
     r'User "(.*?)" cannot (\w+) resource "(.*?)" in API group "(.*?)" (in the namespace ".*?"|at the cluster scope)'
 )
@@ -37,10 +42,12 @@ class ApiError(Failure):
     """The server answered with an error. `said` is its own wording, and `status` its whole Status object."""
 
     def __init__(self, code: int, status: Manifest, msg: str | None = None) -> None:
-        self.code = 422 if code == 500 and _SCHEMA_MISFIT.search(str(status.get("message"))) else code
         self.status = status
         self.retry_after = 0.0
         self.said = str(status.get("message") or f"HTTP status {code}")
+        self.code = code
+        if code == 500:
+            self.code = 422 if _SCHEMA_MISFIT.search(self.said) else 413 if _TOO_LARGE.search(self.said) else code
         reason = _REASONS.get(self.code, "ServerError")
         super().__init__(reason, msg or f"The API server answered: {sentence(self.said)}")
 
@@ -55,12 +62,7 @@ class ApiError(Failure):
 
 
 def api_error(code: int, body: bytes, connection: Connection, credential: Credential) -> ApiError:
-    try:
-        status = json.loads(body)
-    except ValueError:
-        status = None
-    if not isinstance(status, dict):
-        status = {}
+    status = _status(code, body)
     source = connection.context.source
     denial = _RBAC.search(str(status.get("message")))
     anonymous = code == 403 and 'User "system:anonymous"' in str(status.get("message"))
@@ -88,21 +90,42 @@ def api_error(code: int, body: bytes, connection: Connection, credential: Creden
     return error
 
 
+def _status(code: int, body: bytes) -> Manifest:
+    """The server's Status, or one with the words of a gateway: its plain text, its JSON's error or its page's title."""
+    text = body.decode(errors="replace").strip()
+    try:
+        status = json.loads(text)
+    except ValueError:
+        status = None
+    if isinstance(status, dict):
+        if status.get("message"):
+            return status
+        text = status["error"] if isinstance(status.get("error"), str) else ""
+    elif text.startswith("<"):
+        title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
+        text = title[1] if title else ""
+    # Cut between words: half a secret would no longer be masked.
+    words = textwrap.shorten(text[: 10 * SHOWN_TEXT], SHOWN_TEXT, placeholder=" ...", break_on_hyphens=False)
+    return {"message": f"{words} (HTTP status {code})"} if words else {}
+
+
 def unreachable(error: Exception, connection: Connection) -> Failure:
     server, source = connection.server, connection.context.source
     cause = _root(error)
     if isinstance(cause, ssl.CertificateError) or type(cause).__name__ == "CertificateError":
         detail = getattr(cause, "verify_message", None) or str(cause)
+        proxy = connection.proxy.url if connection.proxy else ""
+        owner = f"{server} or of the proxy {proxy}" if proxy.startswith("https:") else server
         return Failure(
             "Untrusted",
-            f"The TLS certificate of {server} cannot be verified: {detail.rstrip('.')}. "
+            f"The TLS certificate of {owner} cannot be verified: {detail.rstrip('.')}. "
             f"Give the cluster's CA as ca_cert, or correct {source}.",
         )
     if isinstance(error, urllib3.exceptions.ReadTimeoutError) or "timed out" in str(cause):
         detail = "it gave no answer in time"
     else:
         detail = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-    if connection.proxy and "failed: 407" in detail:
+    if connection.proxy and re.search("failed: 407|SOCKS5 authentication", detail):
         advice = "Give the right user and password as proxy_basic_auth in proxy_headers."
         return Failure("Unreachable", f"The proxy {connection.proxy.url} refuses to connect us. {advice}")
     route = f" through the proxy {connection.proxy.url}" if connection.proxy else ""

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from typing import Any, Callable
+from urllib.parse import quote
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
@@ -16,11 +15,14 @@ from ..common.model import Manifest, Params
 from ..common.options import CONNECTION
 from ..common.redact import Redactor
 from . import kubeconfig
-from .connection import Connection, Proxy
-from .credentials import Credentials, read
+from .connection import Connection
+from .credentials import Credentials
+from .http_syntax import header_value, parse_url
 from .kubeconfig import Context
 from .libraries import require_libraries
-from .no_proxy import bypasses_proxy
+from .paths import Paths, read_text
+from .proxies import choose_proxy
+from .tls import Tls
 
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 SECRET_VARIABLES = tuple(
@@ -29,18 +31,23 @@ SECRET_VARIABLES = tuple(
 )
 _CREDENTIAL_KEYS = ("token", "tokenFile", "username", "password", "exec", "auth-provider")
 _IMPERSONATION = {"as": "Impersonate-User", "as-uid": "Impersonate-Uid"}
+_FILE_OPTIONS = {"ca_cert": "certificate authority", "client_cert": "client certificate", "client_key": "client key"}
 _CERTIFICATE_KEYS = ("client-certificate", "client-certificate-data", "client-key", "client-key-data")
 
 
-def connect(given: Params, environ: Mapping[str, str], secrets: Redactor) -> Connection:
+def connect(given: Params, environ: Mapping[str, str], secrets: Redactor, warn: Callable[[str], None]) -> Connection:
     """`given` is what `with_variables` returns."""
     require_libraries()
-    context = _context(given, environ)
+    paths = Paths(environ, warn)
+    files = {option: paths.find(given[option], what) for option, what in _FILE_OPTIONS.items() if option in given}
+    given = {**given, **files}
+    context = _context(given, environ, paths)
+    _require_entries(context, given)
     context = replace(context, cluster=_cluster(context.cluster, given), user=_user(context.user, given))
     server = _server(context)
     credentials = Credentials(context, environ, secrets, persist=given.get("persist_config", False))
-    proxy = _proxy(server, context, given, environ, secrets)
-    return Connection(server, context, credentials, proxy, _impersonation(context.user))
+    proxy = choose_proxy(server, context.cluster, given, environ, secrets)
+    return Connection(server, context, credentials, Tls(context, environ, paths), proxy, _impersonation(context.user))
 
 
 def with_secret_variables(params: Params, environ: Mapping[str, str]) -> Params:
@@ -74,16 +81,27 @@ def _typed(variable: str, text: str, kind: str) -> Any:
             raise Failure("Invalid", f'{variable} must be true or false, not "{text}".') from None
     if kind == "list":
         return [word.strip() for word in text.split(",") if word.strip()]
-    return os.path.expanduser(text) if kind == "path" else text
+    return text
 
 
-def _context(given: Params, environ: Mapping[str, str]) -> Context:
+def _has_credential(given: Params) -> bool:
+    return "api_key" in given or "password" in given or "client_cert" in given
+
+
+def _require_entries(context: Context, given: Params) -> None:
+    replaced = {"cluster": "host" in given, "user": _has_credential(given)}
+    for section, name in context.undefined.items():
+        if not replaced[section]:
+            problem = f'The {section} "{name}" of {context.source} is not defined there.'
+            raise Failure("Invalid", f"{problem} Add it, or rename it.")
+
+
+def _context(given: Params, environ: Mapping[str, str], paths: Paths) -> Context:
     config, name = given.get("kubeconfig"), given.get("context")
-    has_credential = "api_key" in given or "password" in given or "client_cert" in given
-    if "host" in given and has_credential and not (config or name):
+    if "host" in given and _has_credential(given) and not (config or name):
         return Context("the connection options")
     if isinstance(config, dict):
-        return kubeconfig.from_mapping(config, name)
+        return kubeconfig.from_mapping(config, name, paths)
     if config is not None and (not isinstance(config, str) or "\n" in config or config.lstrip().startswith("{")):
         raise Failure("Invalid", "kubeconfig must be a path or a mapping. For a file's content, add | from_yaml.")
     if not (config or name) and environ.get("KUBERNETES_SERVICE_HOST") and os.path.exists(f"{SERVICE_ACCOUNT}/token"):
@@ -91,7 +109,7 @@ def _context(given: Params, environ: Mapping[str, str]) -> Context:
     default = environ.get("KUBECONFIG") or os.path.join(environ.get("HOME", "~"), ".kube", "config")
     if "host" in given and not (config or name or environ.get("KUBECONFIG") or os.path.exists(default)):
         return Context("the connection options")
-    return kubeconfig.from_files(config or default, name)
+    return kubeconfig.from_files(config or default, name, paths)
 
 
 def _in_cluster(environ: Mapping[str, str]) -> Context:
@@ -102,7 +120,7 @@ def _in_cluster(environ: Mapping[str, str]) -> Context:
         "certificate-authority": f"{SERVICE_ACCOUNT}/ca.crt",
     }
     path = f"{SERVICE_ACCOUNT}/namespace"
-    namespace = read(path, "namespace").decode().strip() if os.path.exists(path) else "default"
+    namespace = read_text(path, "namespace").strip() if os.path.exists(path) else "default"
     return Context("the pod's service account", cluster, {"tokenFile": f"{SERVICE_ACCOUNT}/token"}, namespace)
 
 
@@ -110,6 +128,7 @@ def _cluster(entry: Manifest, given: Params) -> Manifest:
     cluster = dict(entry)
     if "host" in given:
         cluster["server"] = given["host"]
+        cluster.pop("tls-server-name", None)  # As with kubectl's --server: the name was that of the other address.
     if "ca_cert" in given:
         cluster.pop("certificate-authority-data", None)
         cluster.pop("insecure-skip-tls-verify", None)
@@ -141,53 +160,15 @@ def _user(entry: Manifest, given: Params) -> Manifest:
 def _impersonation(user: Manifest) -> list[tuple[str, str]]:
     headers = [(header, user[key]) for key, header in _IMPERSONATION.items() if key in user]
     headers += [("Impersonate-Group", group) for group in user.get("as-groups", ())]
+    for key, values in user.get("as-user-extra", {}).items():
+        headers += [(f"Impersonate-Extra-{quote(str(key), safe='')}", value) for value in values]
     if headers and "as" not in user:
         raise Failure("Invalid", "Kubernetes lets nobody act as a group alone. Set impersonate_user too.")
-    return [(header, _header_value(value, "A name to impersonate")) for header, value in headers]
-
-
-def _header_value(value: object, what: str) -> str:
-    """The server reads headers as UTF-8, and Python sends them as Latin-1."""
-    if re.search(r"[\x00-\x1f\x7f]", str(value)):
-        raise Failure("Invalid", f"{what} holds a line break or another control character. Remove it.")
-    return str(value).encode(errors="replace").decode("latin-1")
-
-
-def _parse_url(text: str, scheme: str) -> SplitResult | None:
-    """None if it names no host, or no valid port."""
-    try:
-        url = urlsplit(text if "://" in text else f"{scheme}://{text}")
-        return url if url.hostname and url.port != 0 else None
-    except ValueError:
-        return None
+    return [(header, header_value(value, "A name to impersonate")) for header, value in headers]
 
 
 def _server(context: Context) -> str:
-    url = _parse_url(context.cluster.get("server", "").strip(), "https")
+    url = parse_url(context.cluster.get("server", "").strip(), "https")
     if url is None or url.scheme not in ("http", "https") or "@" in url.netloc:
         raise Failure("Invalid", f"The server in {context.source} must look like https://host:port, with no user.")
-    return url.geturl().rstrip("/")
-
-
-def _proxy(server: str, context: Context, given: Params, environ: Mapping[str, str], secrets: Redactor) -> Proxy | None:
-    def variable(name: str) -> str:
-        return environ.get(name.upper()) or environ.get(name) or ""
-
-    target = urlsplit(server)
-    chosen = given.get("proxy") or context.cluster.get("proxy-url")
-    # As with kubectl, the shell's variables yield to an explicit proxy and never apply to loopback.
-    exempt = given.get("no_proxy", "" if chosen else f"localhost,127.0.0.0/8,::1,{variable('no_proxy')}")
-    address = chosen or variable(f"{target.scheme}_proxy")
-    if not address or bypasses_proxy(target, exempt):
-        return None
-    url = _parse_url(address, "http")
-    if url is None:
-        raise Failure("Invalid", "The proxy must look like http://host:port or http://user:password@host:port.")
-    headers = dict(given["proxy_headers"])
-    if url.username and not headers["proxy_basic_auth"]:
-        headers["proxy_basic_auth"] = f"{unquote(url.username)}:{unquote(url.password or '')}"
-    secrets.add(url.password, headers["proxy_basic_auth"], headers["basic_auth"])
-    if url.scheme not in ("http", "https"):
-        raise Failure("Invalid", f"A {url.scheme} proxy is not supported. Use an http or https one.")
-    headers = {key: _header_value(value, key) for key, value in headers.items() if value}
-    return Proxy(f"{url.scheme}://{url.netloc.rpartition('@')[2]}", headers)
+    return url._replace(query="", fragment="").geturl().rstrip("/")

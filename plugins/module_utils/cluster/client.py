@@ -1,25 +1,22 @@
-"""The Kubernetes verbs, with retries. It knows no kind."""
+"""The Kubernetes verbs. It knows no kind."""
 
 from __future__ import annotations
 
 import json
-import math
-import random
 import re
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, Callable, NamedTuple, TypeVar
-from urllib.parse import urlencode
 
 from ..common.errors import Failure
 from ..common.model import Api, Manifest, Ref
 from ..common.values import dig
-from .api_errors import ApiError, api_error, unreachable
-from .connection import CONCURRENCY, Connection
-from .credentials import Credential
-from .libraries import TRANSPORT_ERRORS, urllib3
+from .api_errors import ApiError
+from .connection import CONCURRENCY
+from .transport import JSON, REQUEST_TIMEOUT, Request, Transport, backoff
+
+__all__ = ["FIELD_MANAGER", "REQUEST_TIMEOUT", "Client", "Listing", "backoff"]
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -28,17 +25,8 @@ Outcome = TypeVar("Outcome")
 FIELD_MANAGER = "warmpool"
 PAGE_SIZE = 500
 TEXT_LIMIT = 64 * 1024
-#: Seconds to wait for one answer, and for how long to keep retrying, when no deadline says otherwise.
-REQUEST_TIMEOUT = 30.0
-RETRY_BUDGET = 30.0
-#: Seconds that a request gets even at the deadline, so that a wait can take its last look.
-LEAST_TIMEOUT = 5.0
-#: A server that has never answered is more likely wrong than restarting.
-FIRST_CONTACT_TRIES = 3
-
-_JSON = "application/json"
-#: Whatever an API server answers has one of these.
-_KUBERNETES_KEYS = ("kind", "openapi", "paths", "gitVersion")
+#: The API server's limit on a request, in bytes. It hangs up on a larger one, often before its refusal can be read.
+BODY_LIMIT = 3 * 1024 * 1024
 #: What YAML forbids, or reads as a line break, unless it is escaped.
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
@@ -48,30 +36,8 @@ class Listing(NamedTuple):
     resource_version: str
 
 
-class Client:
+class Client(Transport):
     """Safe to use from several threads. Every method raises a Failure: ApiError if the server answered."""
-
-    def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
-        self.default_namespace = connection.context.namespace
-        self.server = connection.server
-        self.connection = connection
-        self._warn = warn
-        self._deadline: float | None = None
-        self._answered = False
-        if not connection.verifies:
-            warn(f"The identity of {connection.server} is not verified. Use https and give its CA as ca_cert.")
-
-    def close(self) -> None:
-        self.connection.close()
-
-    @contextmanager
-    def until(self, deadline: float) -> Iterator[None]:
-        """Retry up to `deadline`, on the monotonic clock, and no longer. A wait of 0 s has the usual limits."""
-        outer, self._deadline = self._deadline, deadline if deadline > time.monotonic() else None
-        try:
-            yield
-        finally:
-            self._deadline = outer
 
     def get(self, api: Api, namespace: str | None, name: str) -> Manifest | None:
         try:
@@ -96,9 +62,10 @@ class Client:
             try:
                 page = self.request("GET", api.path(namespace), query)
             except ApiError as error:
-                if error.code != 410 or not query["continue"]:
+                if error.code != 410 or not query["continue"] or not query["limit"]:
                     raise
-                items, query["continue"] = [], ""  # The snapshot that we were paging through has expired.
+                # The pages have expired, and would again. Like client-go, ask for all at once.
+                items, query["continue"], query["limit"] = [], "", None
                 continue
             for item in page.get("items") or ():
                 item["kind"], item["apiVersion"] = api.kind, api.api_version
@@ -155,22 +122,16 @@ class Client:
 
     def text(self, path: str, query: Mapping[str, Any] | None = None) -> str:
         """The first TEXT_LIMIT bytes of a plain-text reply, such as a pod's log. There is no retry."""
-        timeout = min(REQUEST_TIMEOUT, max(LEAST_TIMEOUT, (self._deadline or math.inf) - time.monotonic()))
-        response = self.open("GET", path, query, timeout)
-        try:
-            return response.read(TEXT_LIMIT).decode(errors="replace")
-        except TRANSPORT_ERRORS as error:
-            raise unreachable(error, self.connection) from None
-        finally:
-            response.close()
+        return self.read(Request("GET", path, query), TEXT_LIMIT).decode(errors="replace")
 
     def each(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Sequence[Outcome]:
         """`work` on every item, a few at a time. After an exception, items that have not started never do."""
         if len(items) < 2:
             return [work(item) for item in items]
+        context = copy_context()  # It holds the caller's deadline, and whether the caller is cleaning up.
         pool = ThreadPoolExecutor(CONCURRENCY)
         try:
-            return [*pool.map(work, items)]
+            return [*pool.map(lambda item: context.copy().run(work, item), items)]
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -180,113 +141,12 @@ class Client:
         path: str,
         query: Mapping[str, Any] | None = None,
         body: Any = None,
-        content_type: str = _JSON,
+        content_type: str = JSON,
         retry: bool = True,
     ) -> Manifest:
         """Writes are retried too. Each of ours is idempotent, or fails with a 409 that its caller resolves."""
         payload = None if body is None else _encode(body)
-        deadline = give_up = self._deadline
-        attempt = 0
-        while True:
-            attempt += 1
-            started = time.monotonic()
-            timeout = min(REQUEST_TIMEOUT, max(LEAST_TIMEOUT, (give_up or math.inf) - started))
-            try:
-                response = self.open(method, path, query, timeout, payload, content_type)
-                return self._read(response, deadline and max(deadline, started + timeout))
-            except Failure as failure:
-                # Counted from the first failure, or one unanswered request would use up the whole budget.
-                give_up = give_up or time.monotonic() + RETRY_BUDGET
-                pause = self._pause(failure, attempt) if retry else None
-                if pause is None or time.monotonic() + pause > give_up:
-                    raise
-                time.sleep(pause)
-
-    def open(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, Any] | None,
-        timeout: float,
-        payload: bytes | None = None,
-        content_type: str = _JSON,
-    ) -> urllib3.BaseHTTPResponse:
-        """One try, and a second with a renewed credential after a 401. The body is still to be read."""
-        encoded = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")})
-        target = f"{path}?{encoded}" if encoded else path
-        connection = self.connection
-        credential = connection.credentials.get(timeout)
-        try:
-            response = connection.send(method, target, credential, payload, content_type, timeout)
-            if response.status == 401 and (renewed := connection.credentials.get(timeout, credential)) != credential:
-                response.drain_conn()
-                credential = renewed
-                response = connection.send(method, target, credential, payload, content_type, timeout)
-            self._check(response, credential)
-        except TRANSPORT_ERRORS as error:
-            raise unreachable(error, connection) from None
-        if method != "GET":  # A warning about what we only read, such as its deprecation, is not the user's concern.
-            self._pass_on_warnings(response)
-        return response
-
-    def _check(self, response: urllib3.BaseHTTPResponse, credential: Credential) -> None:
-        self._answered |= "Audit-Id" in response.headers  # On every answer of an API server, unless stripped.
-        if response.status >= 300:
-            error = api_error(response.status, response.data, self.connection, credential)
-            if response.status < 400:
-                raise self._stranger()
-            if response.status == 404 and not self._answered:
-                # "Not found" from a stray web server must not pass for an absent object.
-                self._read(self.connection.send("GET", "/version", credential, None, _JSON, LEAST_TIMEOUT), None)
-            retry_after = response.headers.get("Retry-After", "")
-            error.retry_after = float(retry_after) if retry_after.isdigit() else 0
-            raise error
-
-    def _pass_on_warnings(self, response: urllib3.BaseHTTPResponse) -> None:
-        for header in response.headers.getlist("Warning"):
-            if match := re.match(r'299 \S+ "(.*)"', header):
-                self._warn("The API server warns: " + match[1].replace('\\"', '"'))
-
-    def _read(self, response: urllib3.BaseHTTPResponse, limit: float | None) -> Manifest:
-        try:
-            answer = json.loads(_body(response, limit))
-        except TRANSPORT_ERRORS as error:
-            raise unreachable(error, self.connection) from None
-        except ValueError:
-            answer = None
-        if not isinstance(answer, dict) or answer.keys().isdisjoint(_KUBERNETES_KEYS):
-            raise self._stranger()
-        self._answered = True
-        return answer
-
-    def _stranger(self) -> Failure:
-        advice = f"Check the address in {self.connection.context.source}, and whatever stands in front of the server."
-        return Failure("Unreachable", f"{self.server} does not answer as a Kubernetes API server does. {advice}")
-
-    def _pause(self, failure: Failure, attempt: int) -> float | None:
-        """Seconds before another try, or None if one would not help."""
-        if isinstance(failure, ApiError):
-            return max(failure.retry_after, backoff(attempt)) if failure.transient else None
-        if failure.reason == "Unreachable" and (self._answered or attempt < FIRST_CONTACT_TRIES):
-            return backoff(attempt)
-        return None
-
-
-def backoff(attempt: int) -> float:
-    return min(2.0, 0.05 * 2.0 ** min(attempt, 6)) * random.uniform(0.5, 1)
-
-
-def _body(response: urllib3.BaseHTTPResponse, limit: float | None) -> bytes:
-    """A socket's timeout starts anew with every byte, so an answer that trickles needs a `limit` of its own."""
-    if limit is None:
-        return response.data
-    chunks = []
-    for chunk in response.stream():
-        if time.monotonic() > limit:
-            response.close()
-            raise TimeoutError("timed out")
-        chunks.append(chunk)
-    return b"".join(chunks)
+        return self.send(Request(method, path, query, payload, content_type), retry)
 
 
 def _encode(body: Any) -> bytes:
@@ -298,10 +158,14 @@ def _encode(body: Any) -> bytes:
     if not text.isascii() or "\x7f" in text:
         text = _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     try:
-        return text.encode()
+        payload = text.encode()
     except UnicodeEncodeError as error:
         problem = f"holds U+{ord(text[error.start]):04X}, which is no character and cannot be stored"
         raise Failure("Invalid", f"{_subject(body)} {problem}. Give binary data as base64.") from None
+    if len(payload) > BODY_LIMIT:
+        problem = f"is too large: {len(payload) / 2**20:.1f} MiB, where a request may have {BODY_LIMIT // 2**20} MiB"
+        raise ApiError(413, {"message": f"it {problem}"}, f"{_subject(body)} {problem}. Keep the data in a volume.")
+    return payload
 
 
 def _subject(body: Manifest) -> str:

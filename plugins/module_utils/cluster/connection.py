@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import ssl
-import tempfile
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-from ..common.errors import Failure
-from .credentials import Credential, Credentials, pem
+from .credentials import Credential, Credentials
 from .kubeconfig import Context
-from .libraries import urllib3
+from .libraries import socks_manager, urllib3
+from .proxies import Proxy
+from .tls import Tls
 
 #: Requests in flight at once, besides watches.
 CONCURRENCY = 16
 CONNECT_TIMEOUT = 10.0
-
-
-class Proxy(NamedTuple):
-    url: str
-    headers: Mapping[str, Any]  #: Arguments of urllib3.make_headers.
 
 
 class Connection:
@@ -31,6 +25,7 @@ class Connection:
         server: str,
         context: Context,
         credentials: Credentials,
+        tls: Tls,
         proxy: Proxy | None,
         headers: Sequence[tuple[str, str]],
     ) -> None:
@@ -38,8 +33,9 @@ class Connection:
         self.context = context
         self.credentials = credentials
         self.proxy = proxy
-        self.verifies = server.startswith("https:") and context.cluster.get("insecure-skip-tls-verify") is not True
+        self.verifies = server.startswith("https:") and tls.verifies
         self.headers = [("User-Agent", "warmpool.k8s"), ("Accept", "application/json"), *headers]
+        self._tls = tls
         self._pools: dict[bytes | None, urllib3.PoolManager] = {}
         self._lock = threading.Lock()
 
@@ -62,6 +58,9 @@ class Connection:
             method, self.server + target, headers=headers, **settings
         )
 
+    def tls_context(self, certificate: bytes | None) -> ssl.SSLContext:
+        return self._tls.context(certificate)
+
     def close(self) -> None:
         for pool in list(self._pools.values()):
             pool.clear()
@@ -83,37 +82,13 @@ class Connection:
             warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
         if self.proxy is None:
             return urllib3.PoolManager(**settings)
+        if self.proxy.is_socks:
+            login = self.proxy.headers.get("proxy_basic_auth", "").encode("latin-1").decode()
+            user, _, password = login.partition(":")
+            # As with kubectl, the proxy looks up the server's name.
+            url = self.proxy.url.replace("socks5:", "socks5h:")
+            return socks_manager()(url, user or None, password or None, **settings)
+        if self.proxy.url.startswith("https:"):
+            settings["proxy_ssl_context"] = self._tls.context(certificate, for_proxy=True)
         headers = urllib3.make_headers(**self.proxy.headers)
         return urllib3.ProxyManager(self.proxy.url, proxy_headers=headers, **settings)
-
-    def tls_context(self, certificate: bytes | None) -> ssl.SSLContext:
-        # Not create_default_context: from Python 3.13 its strict flag refuses the CAs of many real clusters.
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        tls.minimum_version = ssl.TLSVersion.TLSv1_2
-        # urllib3 1 gives OpenSSL no name to check for an IP address. With this off, it matches the name itself.
-        tls.check_hostname = self.verifies and not urllib3.__version__.startswith("1.")  # type: ignore[attr-defined]
-        if not self.verifies:
-            tls.verify_mode = ssl.CERT_NONE
-        elif (authority := pem(self.context.cluster, "certificate-authority")) is None:
-            tls.load_default_certs()
-        else:
-            try:
-                tls.load_verify_locations(cadata=authority.decode("ascii", errors="ignore"))
-            except (ssl.SSLError, ValueError):
-                raise Failure("Invalid", f"The CA of {self.context.source} holds no PEM certificate.") from None
-        if certificate:
-            self._load_certificate(tls, certificate)
-        return tls
-
-    def _load_certificate(self, tls: ssl.SSLContext, certificate: bytes) -> None:
-        # OpenSSL reads keys from files alone. This one has no name, so nothing is left behind by a kill.
-        with tempfile.TemporaryFile() as file:
-            file.write(certificate)
-            file.seek(0)
-            try:
-                tls.load_cert_chain(os.path.join("/dev/fd", str(file.fileno())), password="")
-            except OSError:
-                raise Failure(
-                    "Invalid",
-                    f"The client certificate and key of {self.context.source} are no matching, unencrypted PEM pair.",
-                ) from None

@@ -11,7 +11,7 @@ from ..common.model import Api, Manifest
 from ..common.schema import Served
 from ..common.values import dig
 from .api_errors import ApiError
-from .client import Client, backoff
+from .client import Client
 
 #: Seconds by which discovery and OpenAPI may trail a new CRD.
 PUBLICATION_LAG = 15.0
@@ -78,12 +78,12 @@ class Discovery:
     def _browse(self, group: str, version: str) -> list[_Resource]:
         """One broken aggregated API must neither hide the others nor hold them up, so it gets few tries."""
         for attempt in range(BROWSE_TRIES):
+            time.sleep(0.05 * attempt)
             try:
                 return self._resources_of(group, version, retry=False)
             except Failure as failure:
                 if not isinstance(failure, ApiError) or failure.code < 500:
                     return self._resources_of(group, version)
-                time.sleep(backoff(attempt))
         return []
 
     def _resources_of(self, group: str, version: str, retry: bool = True) -> list[_Resource]:
@@ -107,7 +107,7 @@ class Discovery:
             for schema in dig(self._get(path), "components", "schemas", default={}).values():
                 if identity in schema.get("x-kubernetes-group-version-kind", ()):
                     return dict(schema)
-            time.sleep(0.2)
+            time.sleep(0.1)
         raise Failure("NotInstalled", f"The cluster serves {api.resource}, but {path} has no schema for it.")
 
     def _get(self, path: str, retry: bool = True) -> Manifest | None:

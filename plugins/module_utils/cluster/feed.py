@@ -138,10 +138,12 @@ class Feed:
         return max(0.0, started + 0.2 - time.monotonic())
 
     def _events(self, response: urllib3.BaseHTTPResponse) -> Iterator[Manifest]:
-        rest = b""
+        rest, overdue = b"", time.monotonic() + WATCH_SECONDS + SILENCE_MARGIN
         for chunk in () if self._stopped.is_set() else response.stream(None):
             *lines, rest = (rest + chunk).split(b"\n")
             yield from (json.loads(line) for line in lines if line.strip())
+            if time.monotonic() > overdue:
+                raise TimeoutError("the server has not ended the watch")
         if rest.strip():
             yield json.loads(rest)
 

@@ -1,12 +1,12 @@
 """Reads kubeconfig files as kubectl does.
 
-The `kubernetes` package's loader is used only for auth providers. For the rest it ignores proxy-url and
-impersonation, sends no credential when an exec plugin fails, leaves client keys in temporary files when a forked
-worker ends, and takes most of a second to import.
+The `kubernetes` package's loader is used only for auth providers. It has no impersonation, only logs a failing exec
+plugin, leaves client keys in temporary files when a forked worker ends, and takes most of a second to import.
 """
 
 from __future__ import annotations
 
+import base64
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,15 +15,24 @@ from ..common.errors import Failure
 from ..common.model import Manifest
 from ..common.text import listed
 from .libraries import yaml
+from .paths import Paths, read, read_text
 
-_PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+#: The fields that name a file, and what messages call it.
+FILE_FIELDS = {
+    "certificate-authority": "certificate authority",
+    "client-certificate": "client certificate",
+    "client-key": "client key",
+    "tokenFile": "token",
+}
 _TYPES: dict[str, type] = {
-    **dict.fromkeys((*_PATH_KEYS, "server", "proxy-url", "tls-server-name"), str),
+    **dict.fromkeys((*FILE_FIELDS, "server", "proxy-url", "tls-server-name"), str),
     **dict.fromkeys(("as-groups", "extensions"), list),
-    **dict.fromkeys(("exec", "auth-provider"), dict),
+    **dict.fromkeys(("exec", "auth-provider", "as-user-extra"), dict),
     "insecure-skip-tls-verify": bool,
 }
 _TYPE_NAMES = {str: "text", list: "a list", dict: "a mapping", bool: "true or false"}
+#: A kubeconfig or one of its entries, and the folder of its file, if it has one.
+_Located = tuple[Manifest, "str | None"]
 
 
 @dataclass(frozen=True)
@@ -36,11 +45,13 @@ class Context:
     namespace: str = "default"
     name: str | None = None
     files: str | None = None
+    #: The cluster and user that the context names and no file defines. Options may stand in for them.
+    undefined: dict[str, str] = field(default_factory=dict)
 
 
-def from_files(paths: str, name: str | None) -> Context:
-    """`paths` is a list like KUBECONFIG, in which the first file to set something wins."""
-    wanted = [os.path.expanduser(os.path.expandvars(path)) for path in paths.split(os.pathsep) if path]
+def from_files(files: str, name: str | None, paths: Paths) -> Context:
+    """`files` is a list like KUBECONFIG, in which the first file to set something wins."""
+    wanted = [paths.find(path, "kubeconfig") for path in files.split(os.pathsep) if path]
     found = [path for path in wanted if os.path.exists(path)]
     if not found:
         raise Failure(
@@ -49,19 +60,28 @@ def from_files(paths: str, name: str | None) -> Context:
             "Set the kubeconfig option or KUBECONFIG, or give host and api_key.",
         )
     configs = [(_read(path), os.path.dirname(os.path.abspath(path))) for path in found]
-    return _select(configs, name, f"kubeconfig {listed(found)}", os.pathsep.join(found))
+    return _select(configs, name, f"kubeconfig {listed(found)}", os.pathsep.join(found), paths)
 
 
-def from_mapping(config: Manifest, name: str | None) -> Context:
-    return _select([(config, os.getcwd())], name, "the inline kubeconfig", None)
+def from_mapping(config: Manifest, name: str | None, paths: Paths) -> Context:
+    return _select([(config, None)], name, "the inline kubeconfig", None, paths)
+
+
+def pem(entry: Manifest, key: str) -> bytes | None:
+    """An entry's certificate or key, whether inline or in a file."""
+    if f"{key}-data" in entry:
+        try:
+            return base64.b64decode(entry[f"{key}-data"])
+        except (ValueError, TypeError):
+            raise Failure("Invalid", f"The kubeconfig's {key}-data is not base64.") from None
+    return read(entry[key], FILE_FIELDS[key]) if key in entry else None
 
 
 def _read(path: str) -> Manifest:
+    """Like kubectl, it reads the first document alone."""
     try:
-        with open(path, "rb") as file:
-            config = yaml.load(file, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
-    except OSError as error:
-        raise Failure("Invalid", f"Cannot read kubeconfig {path}: {error.strerror}.") from None
+        documents = yaml.load_all(read_text(path, "kubeconfig"), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        config = next(documents, None) or {}
     except yaml.YAMLError as error:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
@@ -72,7 +92,7 @@ def _read(path: str) -> Manifest:
     return config
 
 
-def _select(configs: Sequence[tuple[Manifest, str]], name: str | None, source: str, files: str | None) -> Context:
+def _select(configs: Sequence[_Located], name: str | None, source: str, files: str | None, paths: Paths) -> Context:
     contexts = _entries(configs, "context")
     current = (str(config["current-context"]) for config, _ in configs if config.get("current-context"))
     name = name or next(current, None)
@@ -83,23 +103,24 @@ def _select(configs: Sequence[tuple[Manifest, str]], name: str | None, source: s
     context, _ = contexts[name]
     source = f'context "{name}" of {source}'
 
+    undefined = {}
+
     def named(section: str) -> Manifest:
         entries, wanted = _entries(configs, section), str(context.get(section, ""))
         if wanted not in entries:
-            raise Failure(
-                "Invalid", f'The {section} "{wanted}" of {source} is not defined there. Add it, or rename it.'
-            )
+            undefined[section] = wanted
+            return {}
         entry, folder = entries[wanted]
         _check_types(entry, source)
-        return _anchored(entry, folder)
+        return _with_absolute_paths(entry, folder, paths)
 
     user = named("user") if "user" in context else {}
-    return Context(source, named("cluster"), user, str(context.get("namespace", "default")), name, files)
+    return Context(source, named("cluster"), user, str(context.get("namespace", "default")), name, files, undefined)
 
 
-def _entries(configs: Sequence[tuple[Manifest, str]], section: str) -> dict[str, tuple[Manifest, str]]:
+def _entries(configs: Sequence[_Located], section: str) -> dict[str, _Located]:
     """Each name's first entry, without its empty fields, and the folder of its file."""
-    entries: dict[str, tuple[Manifest, str]] = {}
+    entries: dict[str, _Located] = {}
     for config, folder in configs:
         items = config.get(f"{section}s")
         for item in items if isinstance(items, list) else ():
@@ -114,6 +135,8 @@ def _check_types(entry: Manifest, source: str) -> None:
     for key in entry.keys() & _TYPES.keys():
         if not isinstance(entry[key], _TYPES[key]):
             raise Failure("Invalid", f"In {source}, {key} must be {_TYPE_NAMES[_TYPES[key]]}.")
+    if not all(isinstance(values, list) for values in entry.get("as-user-extra", {}).values()):
+        raise Failure("Invalid", f"In {source}, each value of as-user-extra must be a list.")
     if "exec" in entry and not _is_runnable(entry["exec"]):
         shape = "a command, and may have a list of args and an env list of names with values"
         raise Failure("Invalid", f"In {source}, exec must have {shape}.")
@@ -125,13 +148,13 @@ def _is_runnable(plugin: Manifest) -> bool:
         isinstance(plugin.get("command"), str)
         and isinstance(arguments, list)
         and isinstance(variables, list)
-        and all(isinstance(variable, dict) and {"name", "value"} <= variable.keys() for variable in variables)
+        and all(isinstance(variable, dict) and "name" in variable for variable in variables)
     )
 
 
-def _anchored(entry: Manifest, folder: str) -> Manifest:
-    paths = {key: os.path.join(folder, os.path.expanduser(entry[key])) for key in entry.keys() & _PATH_KEYS}
+def _with_absolute_paths(entry: Manifest, folder: str | None, paths: Paths) -> Manifest:
+    found = {key: paths.find(entry[key], what, folder) for key, what in FILE_FIELDS.items() if key in entry}
     plugin = entry.get("exec")
     if plugin and os.sep in plugin["command"]:
-        return {**entry, **paths, "exec": {**plugin, "command": os.path.join(folder, plugin["command"])}}
-    return {**entry, **paths}
+        return {**entry, **found, "exec": {**plugin, "command": paths.find(plugin["command"], "exec plugin", folder)}}
+    return {**entry, **found}

@@ -9,10 +9,7 @@ from typing import Any, Callable
 from .masking import mask_urls
 from .model import MASK, Result
 from .text import one_line, visible
-from .urls import masked_address, without_url_secrets
 from .values import dig
-
-__all__ = ["Redactor", "masked_address", "without_url_secrets"]
 
 #: Masking anything shorter would mangle ordinary words and numbers.
 SHORTEST_SECRET = 4

@@ -9,6 +9,7 @@ from typing import Any, Callable
 from ansible.module_utils.basic import AnsibleModule
 
 from ..common.errors import Failure
+from ..common.interruption import interruptible, stdout_is_closed
 from ..common.model import ArgSpec, Params, Result
 from ..common.options import CONNECTION, parse_options
 from .task import Task
@@ -41,8 +42,9 @@ class ClusterModule:
         return task.secrets.messages(result)
 
     def main(self) -> None:
-        module = _DiscreetModule(argument_spec=self.argument_spec, supports_check_mode=True, **self.constraints)
-        result = self.execute(Task(module.params, check_mode=module.check_mode, diff=module._diff))
+        module = _UnloggedModule(argument_spec=self.argument_spec, supports_check_mode=True, **self.constraints)
+        with interruptible(stdout_is_closed):
+            result = self.execute(Task(module.params, check_mode=module.check_mode, diff=module._diff))
         for warning in result.pop("warnings", ()):
             module.warn(warning)
         # Ansible would echo the options, and no_log cannot single out a token inside a kubeconfig or a manifest.
@@ -52,6 +54,6 @@ class ClusterModule:
         module.exit_json(**result)
 
 
-class _DiscreetModule(AnsibleModule):
+class _UnloggedModule(AnsibleModule):
     def _log_invocation(self) -> None:
         """Keep the options out of the host's syslog, for the same reason as out of the result."""

@@ -47,8 +47,10 @@ class Task:
         """Connects at first use, and only to the cluster that `cluster_uid` names."""
         if self._client is None:
             options = with_variables(self.params, self._environ)
-            client = Client(connect(options, self._environ, self.secrets), self.warn)
+            wait_timeout = self.params.get("wait_timeout", 0) if self.params.get("wait", True) else 0
+            client = Client(connect(options, self._environ, self.secrets, self.warn), self.warn, wait_timeout)
             self._cleanup.callback(client.close)
+            client.log_in()
             require_cluster(client, options.get("cluster_uid", ""))
             self._client = client
         return self._client

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.cluster import client, feed
+from ansible_collections.warmpool.k8s.plugins.module_utils.cluster import client, feed, transport
 from ansible_collections.warmpool.k8s.tests.lab.api import eventually
 from ansible_collections.warmpool.k8s.tests.lab.errors import ApiError
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
@@ -16,6 +16,7 @@ from ansible_collections.warmpool.k8s.tests.lab.proxy import (
     refuse,
     silence,
     trickle,
+    trickle_headers,
 )
 from ansible_collections.warmpool.k8s.tests.lab.users import HOME, rule
 from ansible_collections.warmpool.k8s.tests.support.connecting import (
@@ -24,6 +25,7 @@ from ansible_collections.warmpool.k8s.tests.support.connecting import (
     Background,
     config_of,
     failed,
+    glance,
     plugin,
     pool_manifest,
     succeeded,
@@ -75,8 +77,8 @@ def held(lab, namespace, proxy, pool):
 @pytest.fixture
 def only_deadlines(monkeypatch):
     """A task that went by the client's usual limits, and not by its deadline, would outlast the test's patience."""
-    for name, seconds in {"REQUEST_TIMEOUT": 150, "RETRY_BUDGET": 150, "LEAST_TIMEOUT": 1}.items():
-        monkeypatch.setattr(client, name, seconds)
+    for name, seconds in {"REQUEST_TIMEOUT": 150, "RETRY_BUDGET": 150}.items():
+        monkeypatch.setattr(transport, name, seconds)
 
 
 def assert_truly_ready(lab, namespace, task):
@@ -110,7 +112,7 @@ def test_retry_after_is_honoured(proxy, pool):
     ids=["dropped", "503", "429"],
 )
 def test_lasting_faults_end_the_task(lab, namespace, proxy, pool, monkeypatch, fault, reason):
-    monkeypatch.setattr(client, "RETRY_BUDGET", 0.5)
+    monkeypatch.setattr(transport, "RETRY_BUDGET", 0.5)
     proxy.on("write", fault, times=ALWAYS)
 
     failed(Background("workerpool", **pool).result(), reason, proxy.url)
@@ -119,9 +121,9 @@ def test_lasting_faults_end_the_task(lab, namespace, proxy, pool, monkeypatch, f
 
 
 def test_a_silent_request_is_sent_again(proxy, pool, monkeypatch):
-    scale = 5 / client.REQUEST_TIMEOUT
+    scale = 5 / transport.REQUEST_TIMEOUT
     for name in ("REQUEST_TIMEOUT", "RETRY_BUDGET"):
-        monkeypatch.setattr(client, name, getattr(client, name) * scale)
+        monkeypatch.setattr(transport, name, getattr(transport, name) * scale)
     unanswered = proxy.on("write", silence)
 
     assert succeeded(execute("workerpool", pool))["changed"]
@@ -186,7 +188,7 @@ def test_what_a_silent_watch_hides_cannot_pass_for_ready(lab, namespace, proxy, 
     failed(task.result(), "Stalled", "deleted")
 
 
-@pytest.mark.parametrize("fault", [silence, trickle, drop], ids=["silent", "trickling", "dropped"])
+@pytest.mark.parametrize("fault", [silence, trickle, trickle_headers, drop], ids=lambda fault: fault.__name__)
 @pytest.mark.parametrize("path", ["", "workerpools"], ids=["at once", "after discovery"])
 def test_a_dead_server_does_not_hold_a_wait_past_its_deadline(namespace, proxy, only_deadlines, fault, path):
     proxy.on(None, fault, path, times=ALWAYS)
@@ -195,6 +197,14 @@ def test_a_dead_server_does_not_hold_a_wait_past_its_deadline(namespace, proxy, 
     task = Background("wait", kubeconfig=str(proxy.kubeconfig), resources=resources, state="absent", wait_timeout=1)
 
     failed(task.result(), "Unreachable", proxy.url)
+
+
+@pytest.mark.parametrize("requests", [None, "write"], ids=["at once", "at the write"])
+def test_a_dead_server_does_not_hold_a_task_that_is_yet_to_wait(proxy, pool, only_deadlines, monkeypatch, requests):
+    monkeypatch.setattr(transport, "SHORTEST_LIMIT", 1)
+    proxy.on(requests, trickle, times=ALWAYS)
+
+    failed(Background("workerpool", **pool, wait=True, wait_timeout=1).result(), "Unreachable", proxy.url)
 
 
 def test_a_server_that_dies_during_a_wait_does_not_hold_it_either(lab, namespace, proxy, pool, only_deadlines):
@@ -270,7 +280,7 @@ def test_a_write_whose_reply_is_lost_counts_once(lab, namespace, proxy, pool, mo
 
 
 def test_a_write_that_is_never_answered_is_called_uncertain(lab, namespace, proxy, pool, monkeypatch):
-    monkeypatch.setattr(client, "RETRY_BUDGET", 0.5)
+    monkeypatch.setattr(transport, "RETRY_BUDGET", 0.5)
     proxy.on("write", lose_reply, times=ALWAYS)
 
     result = execute("apply", {"kubeconfig": pool["kubeconfig"], "definitions": [pool_manifest(namespace)]})
@@ -354,3 +364,52 @@ def test_an_expired_page_starts_the_list_again(lab, namespace, proxy, pool, monk
 
     assert expired.hits == 1
     assert [row["name"] for row in result["resources"]] == ["pool-0", "pool-1", "pool-2"]
+
+
+def test_pages_that_keep_expiring_are_given_up_for_one_list(lab, namespace, proxy, pool, monkeypatch):
+    monkeypatch.setattr(client, "PAGE_SIZE", 1)
+    for number in range(2):
+        lab.api.create(pool_manifest(namespace, f"pool-{number}", replicas=0))
+    proxy.on("read", lambda it: refuse(410)(it) if "continue" in it.asked.query else it.pass_on(), times=ALWAYS)
+
+    result = Background("workerpool_info", kubeconfig=pool["kubeconfig"], namespace=namespace).result()
+
+    assert len(succeeded(result)["resources"]) == 2
+
+
+def test_endless_pages_end_at_the_deadline(namespace, proxy, only_deadlines):
+    page = '{"kind": "PodList", "metadata": {"continue": "more"}, "items": []}'
+    proxy.on("read", answer(200, page, "application/json"), "/pods", times=ALWAYS)
+    resources = [{"kind": "Pod", "api_version": "v1", "label_selector": "a=b", "namespace": namespace}]
+
+    task = Background("wait", kubeconfig=str(proxy.kubeconfig), resources=resources, state="absent", wait_timeout=1)
+
+    assert task.result()["failed"]
+
+
+@pytest.mark.parametrize("fault", [trickle, trickle_headers], ids=lambda fault: fault.__name__)
+def test_a_trickling_reply_ends_outside_a_wait_too(proxy, pool, monkeypatch, fault):
+    for name in ("REQUEST_TIMEOUT", "RETRY_BUDGET"):
+        monkeypatch.setattr(transport, name, 0.5)
+    proxy.on(None, fault, times=ALWAYS)
+
+    failed(Background("workerpool", **pool).result(), "Unreachable", "no answer in time")
+
+
+def test_a_watch_that_trickles_for_ever_is_replaced(lab, namespace, proxy, pool, monkeypatch):
+    monkeypatch.setattr(feed, "WATCH_SECONDS", 1)
+    monkeypatch.setattr(feed, "SILENCE_MARGIN", 0.5)
+    proxy.on("watch", trickle, "configmaps")
+    resources = [{"kind": "ConfigMap", "api_version": "v1", "name": "it", "namespace": namespace}]
+    task = Background("wait", kubeconfig=pool["kubeconfig"], resources=resources, state="present")
+    task.until(lambda: proxy.seen("watch", "configmaps"))
+
+    lab.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "it", "namespace": namespace}})
+
+    succeeded(task.result())
+
+
+def test_a_slow_exec_plugin_takes_none_of_the_waits_time(lab):
+    user = plugin(f"import time; time.sleep(3); give(token='{lab.token}')")
+
+    succeeded(glance(kubeconfig=config_of(lab, user), wait_timeout=2))

@@ -1,9 +1,12 @@
 """When a task cannot start, it says why in one plain message, with the way out."""
 
+import base64
 import json
 import socket
+import sys
 
 import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.cluster import transport
 from ansible_collections.warmpool.k8s.tests.lab.proxy import answer
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
 from ansible_collections.warmpool.k8s.tests.support.connecting import IMAGE, config_of, failed, glance, plugin
@@ -74,13 +77,14 @@ def test_no_credential(lab):
         (plugin("input('Password: ')"), "without prompts"),
         (plugin("sys.exit('bad ' + os.environ['MY_TOKEN'])", env=[{"name": "MY_TOKEN", "value": SECRET}]), "bad *"),
         (plugin("sys.exit('bad ' + sys.argv[1])"), "ended with status 1"),
-        (plugin("import time; time.sleep(100)"), "gave no answer"),
+        (plugin("sys.exit('one\\n\\ntwo\\nthree')"), "printed: one | two | three"),
+        (plugin("import time; print('Enter the code AB-12', file=sys.stderr); time.sleep(100)"), "code AB-12"),
         ({"exec": {"command": "no-such-login-tool", "installHint": "Get it from\nthe portal."}}, "from the portal"),
     ],
 )
 def test_failing_exec_plugin_sends_nothing(lab, proxy, user, phrase, monkeypatch):
-    if phrase == "gave no answer":
-        monkeypatch.setattr("ansible_collections.warmpool.k8s.plugins.module_utils.cluster.client.REQUEST_TIMEOUT", 1)
+    if phrase == "code AB-12":
+        monkeypatch.setattr(transport, "REQUEST_TIMEOUT", 2)
     if phrase == "ended with status 1":
         user["exec"]["args"].append(f"--oidc-client-secret={SECRET}")
 
@@ -125,7 +129,7 @@ def test_a_server_that_is_not_kubernetes(proxy, reply):
         ({"host": "https://127.0.0.1:port"}, "https://host:port"),
         ({"proxy": f"http://ann:{SECRET}@127.0.0.1:port"}, "http://host:port"),
         ({"proxy": "http://[ADDRESS"}, "http://host:port"),
-        ({"proxy": "socks5://ADDRESS"}, "socks5"),
+        ({"proxy": "socks4://ADDRESS"}, "socks4"),
         ({"impersonate_groups": ["ops"]}, "impersonate_user"),
         ({"impersonate_user": "ann\r\nX-Evil: 1"}, "line break"),
         ({"username": "ann"}, "password"),
@@ -146,7 +150,8 @@ def test_bad_options(proxy, options, phrase):
         {"exec": {"args": ["login"]}},
         {"exec": {"command": "true", "args": "--login"}},
         {"exec": {"command": "true", "env": {"TOKEN": SECRET}}},
-        {"exec": {"command": "true", "env": [{"name": "TOKEN"}]}},
+        {"exec": {"command": "true", "env": [{"value": SECRET}]}},
+        {"token": SECRET, "as": "ann", "as-user-extra": {"scope": "all"}},
         {"tokenFile": 7},
         {"client-certificate-data": [SECRET]},
         {"token": SECRET, "as": "ann", "as-groups": "ops"},
@@ -163,3 +168,52 @@ def test_broken_yaml_is_not_quoted(tmp_path):
     (tmp_path / "config").write_text(f"users:\n- token: {SECRET}: x\n")
 
     one_line(failed(glance(kubeconfig=str(tmp_path / "config")), "Invalid", "line 2"))
+
+
+@pytest.mark.parametrize("option", ["kubeconfig", "ca_cert", "client_cert"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_content_in_base64_is_not_echoed_as_a_path(lab, option, encoding):
+    content = base64.b64encode(lab.kubeconfig.read_text().encode(encoding)).decode()
+    options = {} if option == "kubeconfig" else {"kubeconfig": str(lab.kubeconfig)}
+
+    for result in (glance(**options, **{option: content}), glance({f"K8S_AUTH_{option.upper()}": content}, **options)):
+        assert content[20:40] not in str(failed(result, "Invalid", "not its content"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Connect to the\nVPN first",
+        "<html><title>Connect to the VPN first</title><body>Denied</body></html>",
+        '{"error": "Connect to the VPN first"}',
+        f"Connect to the VPN first, {SECRET}" + " and again" * 10_000,
+    ],
+    ids=["text", "page", "JSON", "long"],
+)
+def test_a_gateways_refusal_is_quoted(lab, proxy, text):
+    proxy.on(None, answer(403, text, "text/plain"), times=1000)
+
+    result = glance(kubeconfig=str(proxy.kubeconfig), api_key=SECRET)
+
+    one_line(failed(result, "Forbidden", "Connect to the VPN first", "403"))
+    assert len(result["msg"]) < 1000
+
+
+@pytest.mark.parametrize("mebibytes", [2.5, 10])
+def test_an_object_that_is_too_large_is_named(proxy, namespace, mebibytes):
+    metadata = {"name": "big", "namespace": namespace}
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": metadata}
+    role["rules"] = [{**rule("core", "pods"), "resourceNames": ["x" * int(mebibytes * 2**20)]}]
+
+    result = execute("apply", {"kubeconfig": str(proxy.kubeconfig), "definitions": [role]})
+
+    failed(result, "Invalid", f"Role {namespace}/big", "large")
+    assert len(proxy.seen("write")) <= 1
+
+
+def test_a_socks_proxy_says_what_to_install(proxy, monkeypatch):
+    monkeypatch.setitem(sys.modules, "socks", None)
+
+    result = glance(kubeconfig=str(proxy.kubeconfig), proxy=f"socks5://127.0.0.1:{proxy.server_port}")
+
+    one_line(failed(result, "NotInstalled", "pip install PySocks"))

@@ -189,7 +189,6 @@ def test_proxy_by_option_variable_or_kubeconfig(lab, tunnel):
         lambda: glance(kubeconfig=admin, proxy=tunnel.url),
         lambda: glance({"K8S_AUTH_PROXY": tunnel.url}, kubeconfig=admin),
         lambda: glance(kubeconfig=config_of(lab, proxy_url=tunnel.url)),
-        lambda: glance({"https_proxy": tunnel.url}, kubeconfig=admin, no_proxy="example.com"),
     ):
         tunnel.connects.clear()
         succeeded(attempt())
@@ -202,6 +201,7 @@ def test_no_proxy(lab, tunnel, no_proxy):
     succeeded(glance(kubeconfig=str(lab.kubeconfig), proxy=tunnel.url, no_proxy=no_proxy))
     succeeded(glance({"K8S_AUTH_NO_PROXY": no_proxy}, kubeconfig=str(lab.kubeconfig), proxy=tunnel.url))
     succeeded(glance({"HTTPS_PROXY": tunnel.url}, kubeconfig=str(lab.kubeconfig)))  # Never for loopback.
+    succeeded(glance({"HTTPS_PROXY": tunnel.url}, kubeconfig=str(lab.kubeconfig), no_proxy="example.com"))
 
     assert not tunnel.connects
 
