@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from .model import ERROR, Finding, Result
+from .model import ERROR, Cause, Finding, Result, grouped
 from .text import counted, visible
 
 SHOWN_FINDINGS = 20
@@ -22,7 +22,10 @@ class Failure(Exception):
         self.result = result
 
     def as_result(self) -> Result:
-        return {"changed": False, **self.result, "failed": True, "msg": self.msg, "failure": {"reason": self.reason}}
+        """`causes` is never empty, so a `rescue` can read it whatever went wrong."""
+        causes = self.result.get("causes") or [Cause(self.reason, "", self.msg).as_result()]
+        verdict = {"failed": True, "msg": self.msg, "failure": {"reason": self.reason}, "causes": causes}
+        return {"changed": False, **self.result, **verdict}
 
 
 def refuse_errors(findings: Iterable[Finding], **result: Any) -> None:
@@ -30,7 +33,14 @@ def refuse_errors(findings: Iterable[Finding], **result: Any) -> None:
     findings = list(findings)
     errors = [finding for finding in findings if finding.severity == ERROR]
     if errors:
-        raise Failure(errors[0].reason, describe(errors), findings=[item.as_result() for item in findings], **result)
+        causes = grouped(map(_cause, errors[:SHOWN_FINDINGS]))
+        details = {"findings": [item.as_result() for item in findings], "causes": [it.as_result() for it in causes]}
+        raise Failure(errors[0].reason, describe(errors), **{**details, **result})
+
+
+def _cause(finding: Finding) -> Cause:
+    message = f"{finding.path}: {finding.message}" if finding.path else finding.message
+    return Cause(finding.reason, finding.object, message, finding.hint)
 
 
 def describe(findings: Sequence[Finding]) -> str:
