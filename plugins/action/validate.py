@@ -10,7 +10,7 @@ from ..module_utils.common.output import write_whole
 from ..module_utils.common.text import sentence
 from ..module_utils.entry.task import Task
 from ..module_utils.kinds.registry import OPTION_LISTS
-from ..module_utils.reconcile.ensure import warn_of
+from ..module_utils.reconcile.outcome import warn_of
 from ..modules.validate import MODULE
 from ..plugin_utils.action import ClusterAction
 from ..plugin_utils.loading.reader import Reader

@@ -25,6 +25,12 @@ options:
       - Fields of the spec by their names on the wire, for whatever has no option.
       - Mappings merge into the stored ones, and a null removes a field. A field that an option sets too is refused.
     type: dict
+  allow_disruption:
+    description:
+      - Whether a change may end running work or take something that is in use, such as a pool's running workers, a
+        cache, or a Namespace's content. If V(true), the task warns of each. If V(false), it writes nothing and fails.
+    type: bool
+    default: true
 attributes:
   diff_mode:
     description: Shows the labels, annotations and spec before and after, with credentials masked.

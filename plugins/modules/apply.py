@@ -22,6 +22,10 @@ extends_documentation_fragment:
   - warmpool.k8s.wait
   - warmpool.k8s.deadline
   - warmpool.k8s.min_ready
+  - warmpool.k8s.allow_disruption
+  - warmpool.k8s.rollback
+  - warmpool.k8s.veto
+  - warmpool.k8s.stored_objects
 attributes:
   diff_mode:
     description: Shows each changed object before and after, without status and with credentials masked.
@@ -39,10 +43,6 @@ options:
     type: str
     choices: [fail, recreate, store]
     default: fail
-  allow_disruption:
-    description: Whether a change may remove or replace a pool's workers, which crashes the actors that run on them.
-    type: bool
-    default: true
   create_namespaces:
     description: Create the namespaces that objects are in, where neither the cluster nor the batch has them.
     type: bool
@@ -57,9 +57,47 @@ options:
   prune:
     description:
       - Delete the objects of O(set) that this batch no longer holds, in any namespace. Refused for an empty batch.
-      - Looks among the kinds in the batch and those that the collection knows, but for Namespaces and CRDs.
+      - Looks among all kinds that the user may list, but for Namespaces and CRDs.
     type: bool
     default: false
+  prune_after:
+    description: V(write) deletes once the other objects are written. V(ready) deletes only once they are proven, and
+      waits for that even without O(wait). O(on_failure=rollback) implies V(ready).
+    type: str
+    choices: [write, ready]
+    default: write
+    version_added: 0.2.0
+  prune_limit:
+    description: A run that would prune more objects than this writes nothing.
+    type: int
+    version_added: 0.2.0
+  only:
+    description:
+      - Write and prune only the objects whose C(namespace/name) matches one of these patterns, such as V(search/*).
+        An object with no namespace goes by its name.
+      - A pattern that matches nothing is an error.
+    type: list
+    elements: str
+    version_added: 0.2.0
+  exact:
+    description: Remove from the spec of Substrate's, Fluid's and NVIDIA's kinds whatever the manifest or the entry
+      leaves out, also where someone has added it by hand. A pool keeps its replicas if none are given.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  waves:
+    description:
+      - Pools whose running workers would be replaced change this many at a time, in the order given. Each entry is a
+        count or a percentage of those pools, and the last one repeats.
+      - Each wave is proven before the next, even without O(wait), and has a O(wait_timeout) of its own.
+    type: list
+    elements: raw
+    version_added: 0.2.0
+  soak:
+    description: Seconds for which a wave must stay ready. Without O(waves), all such pools are one wave.
+    type: int
+    default: 0
+    version_added: 0.2.0
   pending_crds:
     description: In check mode, the names of CRDs that an earlier task would have installed, so that objects of those
       kinds count as new. The role warmpool.k8s.crds leaves them in C(crds_pending). V(*) stands for any CRD of
@@ -90,9 +128,25 @@ RETURN = r"""
 resources:
   description:
     - One row for each object, with C(kind), C(namespace), C(name), C(changed), C(readiness) and the planned C(action)
-      (none, create, update, recreate or delete). A pool that changes also has C(disruption).
+      (none, create, update, recreate or delete).
+    - Where they apply, a row has C(disruption), C(dependents) (the objects that go with it), C(pruned), and
+      C(differences), each with C(field), C(manager) and C(type) (changed, missing, unmanaged or autoscaled).
     - Without O(wait), and for kinds that are not judged, the state of C(readiness) is unknown.
   returned: unless the options or the connection are at fault
+  type: list
+  elements: dict
+disruption:
+  description: How many running C(workers) the whole batch ends, and how many of those are C(removed) and C(replaced).
+  returned: unless the options or the connection are at fault
+  type: dict
+waves:
+  description: Each wave's pools, with C(kind), C(namespace) and C(name).
+  returned: with O(waves) or O(soak)
+  type: list
+  elements: list
+rolled_back:
+  description: The pools that were put back, each with C(kind), C(namespace) and C(name).
+  returned: with O(on_failure=rollback)
   type: list
   elements: dict
 findings:
@@ -123,7 +177,16 @@ failure:
 """
 
 from ..module_utils.common.model import ArgSpec
-from ..module_utils.common.options import MANIFESTS, MIN_READY, NAMESPACE, WAIT
+from ..module_utils.common.options import (
+    ALLOW_DISRUPTION,
+    MANIFESTS,
+    MIN_READY,
+    NAMESPACE,
+    ROLLBACK,
+    STORED_OBJECTS,
+    VETO,
+    WAIT,
+)
 from ..module_utils.entry.module import ClusterModule
 from ..module_utils.kinds.registry import OPTION_LISTS
 from ..module_utils.tasks.apply import run
@@ -131,17 +194,26 @@ from ..module_utils.tasks.apply import run
 OPTIONS: ArgSpec = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "on_immutable": {"type": "str", "choices": ["fail", "recreate", "store"], "default": "fail"},
-    "allow_disruption": {"type": "bool", "default": True},
     "create_namespaces": {"type": "bool", "default": False},
     "keep_namespaces": {"type": "bool", "default": False},
     "set": {"type": "str"},
     "prune": {"type": "bool", "default": False},
+    "prune_after": {"type": "str", "choices": ["write", "ready"], "default": "write"},
+    "prune_limit": {"type": "int"},
+    "only": {"type": "list", "elements": "str"},
+    "exact": {"type": "bool", "default": False},
+    "waves": {"type": "list", "elements": "raw"},
+    "soak": {"type": "int", "default": 0},
     "pending_crds": {"type": "list", "elements": "str"},
     **MANIFESTS,
     **OPTION_LISTS,
     **NAMESPACE,
     **WAIT,
     **MIN_READY,
+    **ALLOW_DISRUPTION,
+    **ROLLBACK,
+    **VETO,
+    **STORED_OBJECTS,
 }
 
 MODULE = ClusterModule(

@@ -82,13 +82,11 @@ options:
     description: Seconds to wait until the CRDs are served, or gone.
     type: int
     default: 300
-  stored_objects_checked:
-    description: Carries the outcome of the check from the controller to the module. A task's own value is ignored.
-    type: bool
-    default: false
 extends_documentation_fragment:
   - warmpool.k8s.connection
   - warmpool.k8s.manifests
+  - warmpool.k8s.allow_disruption
+  - warmpool.k8s.stored_objects
 attributes:
   check_mode:
     description: Runs every check, and has the API server rehearse the writes.
@@ -165,7 +163,7 @@ failure:
       type: str
 """
 
-from ..module_utils.common.options import MANIFESTS
+from ..module_utils.common.options import ALLOW_DISRUPTION, MANIFESTS, STORED_OBJECTS
 from ..module_utils.entry.module import ClusterModule
 from ..module_utils.tasks.crd import run
 
@@ -189,7 +187,8 @@ MODULE = ClusterModule(
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
         "force": {"type": "bool", "default": False},
         "wait_timeout": {"type": "int", "default": 300},
-        "stored_objects_checked": {"type": "bool", "default": False},
+        **ALLOW_DISRUPTION,
+        **STORED_OBJECTS,
     },
     run,
     {

@@ -18,6 +18,8 @@ extends_documentation_fragment:
   - warmpool.k8s.wait
   - warmpool.k8s.deadline
   - warmpool.k8s.min_ready
+  - warmpool.k8s.rollback
+  - warmpool.k8s.veto
 options:
   replicas:
     description: The number of workers. A new pool needs this or O(initial_replicas).
@@ -62,10 +64,6 @@ options:
   pod_annotations:
     description: Annotations of the worker pods.
     type: dict
-  allow_disruption:
-    description: Whether a change may remove or replace workers, which crashes the actors that run on them.
-    type: bool
-    default: true
   drained:
     description: Count the pool as ready only once removed and replaced workers have ended, which can take an hour.
     type: bool
@@ -110,9 +108,14 @@ readiness:
   returned: unless the options or the connection are at fault
   type: dict
 disruption:
-  description: How many C(workers) the change ends, and how many of those are C(removed) and C(replaced).
+  description: How many running C(workers) the change ends, and how many of those are C(removed) and C(replaced).
   returned: unless the options or the connection are at fault
   type: dict
+rolled_back:
+  description: The pools that were put back, each with C(kind), C(namespace) and C(name).
+  returned: with O(on_failure=rollback)
+  type: list
+  elements: dict
 findings:
   description: Errors and warnings, each with C(severity), C(index), C(object), C(path), C(message), C(hint), C(file)
     and C(line).

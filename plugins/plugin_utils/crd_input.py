@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from ..module_utils.common.errors import Failure, refuse_errors
 from ..module_utils.common.model import Finding, Manifest, Params
 from ..module_utils.common.values import dig
-from ..module_utils.crds.reading import name_of
 from ..module_utils.kinds.core.apis import CRD
+from ..module_utils.kinds.core.crd import name_of
 from . import bundled
 from .sources import Document
 

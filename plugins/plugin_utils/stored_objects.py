@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..module_utils.common.model import ERROR, Api, Finding, Manifest, Ref
 from ..module_utils.common.values import dig
 from ..module_utils.crds.change import finding
-from ..module_utils.crds.reading import name_of, schemas, served_apis
+from ..module_utils.kinds.core.crd import name_of, schemas, served_apis
 from ..module_utils.kinds.rules.fields import path_of
 from .validation.kind_schema import KindSchema
 from .validation.pruning import Pruned, as_resource

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Callable, NamedTuple, TypeVar
 
 from ..common.errors import Failure
-from ..common.model import Manifest
+from ..common.model import Api, Manifest
 from ..common.schema import Served
 from ..common.world import Query, Unreadable, World
 from .api_errors import ApiError
@@ -125,6 +125,9 @@ class LiveWorld(World):
     def served(self, group: str, kind: str, versions: Sequence[str]) -> Served | None:
         api = self._discovery.find(group, kind, versions)
         return self._discovery.served(api) if api else None
+
+    def deletable(self) -> Sequence[Api]:
+        return self._discovery.deletable()
 
     def ask(self, function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
         """`function` of each item. An Unreadable that escapes becomes the server's own refusal."""

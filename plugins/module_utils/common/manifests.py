@@ -7,6 +7,9 @@ from typing import Any
 from .model import LAST_APPLIED, SET_BY_SERVER, Manifest
 from .values import pick
 
+#: Our own notes on an object, for a later run. Stored in clusters: never change them.
+ROLLBACK_NOTE, UNAPPLIED_NOTE, FENCE_LABEL = "warmpool/rollback", "warmpool/unapplied", "warmpool/fence"
+_BOOKKEEPING = frozenset((LAST_APPLIED, ROLLBACK_NOTE, UNAPPLIED_NOTE, FENCE_LABEL))
 #: Ties that an object has to one cluster. With a stale owner, a new object would be collected at once.
 _SET_BY_CONTROLLERS = ("ownerReferences", "finalizers")
 
@@ -19,9 +22,12 @@ def content(obj: Manifest) -> Manifest:
 
 
 def presentable(obj: Manifest) -> Manifest:
+    """`obj` without the metadata in which tools keep their books."""
     metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}
-    if isinstance(metadata.get("annotations"), dict):
-        metadata["annotations"] = {key: value for key, value in metadata["annotations"].items() if key != LAST_APPLIED}
+    for section in ("labels", "annotations"):
+        marks = metadata.get(section)
+        if isinstance(marks, dict) and not _BOOKKEEPING.isdisjoint(marks):
+            metadata[section] = {key: value for key, value in marks.items() if key not in _BOOKKEEPING}
     return {**obj, "metadata": metadata}
 
 

@@ -59,6 +59,10 @@ class World(ABC):
     def served(self, group: str, kind: str, versions: Sequence[str]) -> Served | None:
         """The kind at the first of `versions` at which the cluster serves it."""
 
+    def deletable(self) -> Sequence[Api]:
+        """Every kind whose objects can be listed and deleted."""
+        return ()
+
     def now(self) -> float:
         return time.time()
 
@@ -93,6 +97,9 @@ class Foreseen(World):
 
     def served(self, group: str, kind: str, versions: Sequence[str]) -> Served | None:
         return self._world.served(group, kind, versions)
+
+    def deletable(self) -> Sequence[Api]:
+        return self._world.deletable()
 
     def select(self, query: Query) -> Sequence[Manifest]:
         found = self._world.select(query)

@@ -1,16 +1,16 @@
-"""What becomes of one CRD: the decision, the reasons to refuse it, and how it is shown. Nothing here does I/O."""
+"""What becomes of one CRD: the decision, and how it is shown. Nothing here does I/O."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..common.model import Finding, Manifest, Ref, Result
-from ..common.text import counted, listed
-from ..common.values import clone, dig, is_terminating, pick, put
+from ..common.model import Finding, Manifest, Result
+from ..common.text import listed
+from ..common.values import clone, dig, pick, put
 from ..kinds.core.apis import CRD
+from ..kinds.core.crd import fields, name_of, schemas, served_apis
 from .mark import DIGEST_ANNOTATION, is_bundled, schema_digest
-from .reading import fields, name_of, schemas, served_apis
 
 CREATED, UPDATED, DELETED = "created", "updated", "deleted"
 UNCHANGED, KEPT, ABSENT = "unchanged", "kept", "absent"
@@ -18,7 +18,7 @@ UNCHANGED, KEPT, ABSENT = "unchanged", "kept", "absent"
 _CA_BUNDLE = ("spec", "conversion", "webhook", "clientConfig", "caBundle")
 
 
-class Change(NamedTuple):
+class CrdChange(NamedTuple):
     name: str
     action: str
     before: Manifest | None
@@ -43,26 +43,33 @@ class Change(NamedTuple):
 def chosen(candidates: Sequence[Manifest], installed: Mapping[str, Manifest]) -> list[Manifest]:
     """One CRD for each name: the candidate in a version that its group already has, or else the first."""
     in_use = {(crd["spec"]["group"], version) for crd in installed.values() for version in schemas(crd)}
+
+    def is_in_use(crd: Manifest) -> bool:
+        return any((crd["spec"]["group"], version) in in_use for version in schemas(crd))
+
+    decided = {crd["spec"]["group"] for crd in candidates if is_in_use(crd)}
     choice: dict[str, Manifest] = {}
     for crd in candidates:
-        if name_of(crd) not in choice or any((crd["spec"]["group"], version) in in_use for version in schemas(crd)):
+        # A kind that only the other bundled set has, such as ActorTemplate on a v1 cluster, is left out.
+        of_other_set = is_bundled(crd) and crd["spec"]["group"] in decided
+        if is_in_use(crd) or not (of_other_set or name_of(crd) in choice):
             choice[name_of(crd)] = crd
     return list(choice.values())
 
 
-def toward(wanted: Manifest, before: Manifest | None) -> Change:
+def toward(wanted: Manifest, before: Manifest | None) -> CrdChange:
     """The write that `wanted` asks for. An update may still prove empty, once the server has added its defaults."""
     name = name_of(wanted)
     if before is None:
-        return Change(name, CREATED, None, _merged(wanted, {}))
+        return CrdChange(name, CREATED, None, _merged(wanted, {}))
     if is_bundled(wanted) and not is_bundled(before):
-        return Change(name, KEPT, before, before)
-    return settled(Change(name, UPDATED, before, _merged(wanted, before)))
+        return CrdChange(name, KEPT, before, before)
+    return settled(CrdChange(name, UPDATED, before, _merged(wanted, before)))
 
 
-def settled(change: Change) -> Change:
+def settled(change: CrdChange) -> CrdChange:
     if change.before and change.after and _content(change.before) == _content(change.after):
-        return Change(change.name, UNCHANGED, change.before, change.before)
+        return CrdChange(change.name, UNCHANGED, change.before, change.before)
     return change
 
 
@@ -87,42 +94,7 @@ def finding(name: str, reason: str, message: str, hint: str, path: str = "") -> 
     return Finding(path, message, hint, reason=reason, object=f"CRD {name}")
 
 
-def obstacles(change: Change) -> Iterator[Finding]:
-    """Why a CRD cannot become what is wanted, whatever its objects hold."""
-    before, after = change.before, change.after
-    if before is None or after is None:
-        return
-    if is_terminating(before):
-        hint = "wait until it is gone; a finalizer on one of its objects holds it until that kind's controller runs"
-        yield finding(change.name, "InUse", "it is being deleted", hint)
-    lost = [version for version in dig(before, "status", "storedVersions", default=()) if version not in schemas(after)]
-    if lost:
-        message = f"the stored version {listed(lost)} would vanish, as the new CRD has only {listed(schemas(after))}"
-        hint = (
-            "keep a CRD that has it. Only a kind with no objects can move, by state=absent and a new install; "
-            "otherwise install the new version on another cluster and move the workloads there"
-        )
-        yield finding(change.name, "Incompatible", message, hint, "spec.versions")
-
-
-def removal_obstacles(change: Change, objects: Sequence[Manifest] | None, only_ours: bool) -> Iterator[Finding]:
-    """Why a CRD is not removed without force. `objects` is None if they cannot be listed."""
-    if objects is None:
-        message = "it serves no version, so its stored objects cannot be counted"
-        yield finding(change.name, "InUse", message, "serve a version again, or set force=true")
-    elif objects:
-        hint = "leave it installed while they are needed; force=true gives them up, with all that they run"
-        yield finding(change.name, "InUse", f"removing it would delete {named(objects)}", hint)
-    elif only_ours and change.before and not is_bundled(change.before):
-        hint = "remove it with the tool that installed it, name its own source, or set force=true"
-        yield finding(change.name, "InUse", "it is not the bundled CRD, but someone else's", hint)
-
-
-def named(objects: Sequence[Manifest]) -> str:
-    return f"{counted(len(objects), 'object')} ({listed(Ref.of(obj) for obj in objects)})"
-
-
-def diff(changes: Sequence[Change]) -> Result:
+def diff(changes: Sequence[CrdChange]) -> Result:
     """A line for each CRD that comes or goes, and for each part of one that changes. Whole CRDs would fill pages."""
     sides: Result = {"before": {}, "after": {}}
     for change in changes:

@@ -1,56 +1,61 @@
-"""Wait until a written CRD is usable, or a deleted one is gone."""
+"""Wait until written CRDs are usable, and deleted ones are gone."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from ..cluster.api_errors import ApiError
-from ..cluster.client import Client, backoff
+from ..cluster.client import Client
 from ..cluster.discovery import Discovery
-from ..common.errors import Failure
-from ..common.model import Manifest, Ref
+from ..common.model import Cause, Manifest, Ref
 from ..common.text import listed
 from ..common.values import condition, dig
+from ..entry.task import Task
 from ..kinds.core.apis import CRD
-from .change import CREATED, Change
-from .reading import name_of, schemas, served_apis
+from ..kinds.core.crd import is_established, schemas, served_apis
+from ..reconcile.polling import PolledTarget
+from ..reconcile.waiting import wait_for
+from .change import CREATED, CrdChange
+
+#: Seconds that an API server needs at most when all is well.
+PATIENCE = 10
 
 
-def is_established(crd: Manifest) -> bool:
-    return condition(crd, "Established").get("status") == "True"
+def wait_for_crds(task: Task, changes: Sequence[CrdChange]) -> None:
+    waiting = [change for change in changes if change.writes or (change.after and not is_established(change.after))]
+
+    def attempt() -> list[Cause]:
+        causes = task.client.each(lambda change: _obstacle(task.client, change), waiting)
+        waiting[:] = [change for change, cause in zip(waiting, causes) if cause]
+        return [cause for cause in causes if cause]
+
+    if waiting:
+        wait_for(task, [PolledTarget(Ref("The change of CRDs", None, ""), attempt)])
 
 
-def stored_objects(client: Client, crd: Manifest) -> list[Manifest] | None:
-    """None if the CRD serves no version through which to read them."""
-    if not is_established(crd):
-        return []
-    apis = served_apis(crd)
-    return client.list(apis[0]).items if apis else None
+def _obstacle(client: Client, change: CrdChange) -> Cause | None:
+    crd = client.get(CRD, None, change.name)
+    if change.after:
+        return _unusable(client, change, crd)
+    same = crd and dig(crd, "metadata", "uid") == dig(change.before, "metadata", "uid")
+    return _still_there(client, crd) if crd and same else None
 
 
-def until_usable(client: Client, change: Change, deadline: float) -> None:
+def _unusable(client: Client, change: CrdChange, crd: Manifest | None) -> Cause | None:
     """Established, and published where the next task will look: discovery and OpenAPI trail the CRD itself."""
-    if not change.writes and change.after and is_established(change.after):
-        return
-    for _ in _tries(deadline):
-        crd = client.get(CRD, None, change.name)
-        if crd is None:
-            raise Failure("Conflict", f"CRD {change.name} was deleted by someone else before it became usable.")
-        names = condition(crd, "NamesAccepted")
-        if names.get("status") == "False":
-            raise Failure(
-                "Stalled",
-                f"CRD {change.name} is not served under its names: {names.get('message')}. "
-                f"Another CRD of the group {crd['spec']['group']} has that name; rename one of the two.",
-            )
-        if is_established(crd) and _is_published(client, crd, change.action):
-            return
-    raise Failure(
-        "Timeout",
-        f"CRD {change.name} is stored, but the API server did not start to serve it in time. "
-        "Run the task again, with a longer wait_timeout if the control plane is slow.",
-    )
+    name = f"CRD {change.name}"
+    if crd is None:
+        return Cause(
+            "Deleted", name, "someone deleted it before it became usable", "run the task again", permanent=True
+        )
+    names = condition(crd, "NamesAccepted")
+    if names.get("status") == "False":
+        hint = f"another CRD of the group {crd['spec']['group']} has that name; rename one of the two"
+        return Cause("NameTaken", name, f"it is not served: {names.get('message')}", hint, permanent=True)
+    if is_established(crd) and _is_published(client, crd, change.action):
+        return None
+    hint = "run the task again, with a longer wait_timeout if the control plane is slow"
+    return Cause("NotServed", name, "it is stored, and the API server does not serve it yet", hint, patience=PATIENCE)
 
 
 def _is_published(client: Client, crd: Manifest, action: str) -> bool:
@@ -68,12 +73,9 @@ def _spec_fields(schema: Manifest | None) -> set[str]:
     return set(dig(schema, "properties", "spec", "properties", default=()))
 
 
-def until_gone(client: Client, crd: Manifest, deadline: float) -> None:
-    for _ in _tries(deadline):
-        if dig(client.get(CRD, None, name_of(crd)), "metadata", "uid") != crd["metadata"]["uid"]:
-            return
+def _still_there(client: Client, crd: Manifest) -> Cause:
     try:
-        remaining = stored_objects(client, crd) or []
+        remaining = [obj for api in served_apis(crd)[:1] for obj in client.list(api).items]
     except ApiError:  # The kind has just stopped being served.
         remaining = []
     held = [
@@ -81,20 +83,6 @@ def until_gone(client: Client, crd: Manifest, deadline: float) -> None:
         for obj in remaining or [crd]
         if obj["metadata"].get("finalizers")
     ]
-    cause = f": {listed(held)}" if held else ""
-    raise Failure(
-        "Timeout",
-        f"CRD {name_of(crd)} is still being deleted{cause}. "
-        "It goes after its last object, and only that kind's controller may lift a finalizer: check that it runs.",
-    )
-
-
-def _tries(deadline: float) -> Iterator[None]:
-    """At least one, and then more until the deadline."""
-    attempt = 0
-    while True:
-        yield
-        if time.monotonic() >= deadline:
-            return
-        time.sleep(backoff(attempt))
-        attempt += 1
+    message = "it is still being deleted" + (f": {listed(held)}" if held else "")
+    hint = "it goes after its last object, and only that kind's controller may lift a finalizer: check that it runs"
+    return Cause("Terminating", f"CRD {crd['metadata']['name']}", message, hint, patience=PATIENCE)

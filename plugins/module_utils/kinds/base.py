@@ -9,21 +9,45 @@ from ..common.batch import Batch, BatchItem, Reference
 from ..common.masking import mask_credentials
 from ..common.model import UNKNOWN, Api, ArgSpec, Cause, Finding, Goal, Manifest, Params, Readiness, Ref, Result
 from ..common.schema import Served
+from ..common.text import counted
 from ..common.world import World
 from .rules.masked import check_unmasked
 from .rules.metadata import check_metadata
 
 
 class Disruption(NamedTuple):
-    """Workers that a change removes or replaces, and what that does to their work."""
+    """Running work that a change ends: a count of a pool's workers, or else an `effect` in words."""
 
-    removed: int
-    replaced: int
-    consequence: str
+    effect: str = ""  #: Completes "this change ...".
+    consequence: str = ""
+    removed: int = 0
+    replaced: int = 0
 
     @property
     def workers(self) -> int:
         return self.removed + self.replaced
+
+    @property
+    def what(self) -> str:
+        counts = (("removes", self.removed), ("replaces", self.replaced))
+        return self.effect or " and ".join(f"{verb} {counted(count, 'worker')}" for verb, count in counts if count)
+
+    def __str__(self) -> str:
+        return f"this change {self.what}; {self.consequence}"
+
+    @classmethod
+    def total(cls, disruptions: Iterable[Disruption | None]) -> Disruption:
+        """The workers of all."""
+        counts = [item for item in disruptions if item and item.workers]
+        removed, replaced = sum(item.removed for item in counts), sum(item.replaced for item in counts)
+        return cls("", counts[0].consequence if counts else "", removed, replaced)
+
+    @classmethod
+    def summed(cls, disruptions: Iterable[Disruption | None]) -> list[Disruption]:
+        """Each effect once, and then the workers of all."""
+        given = [item for item in disruptions if item]
+        total = cls.total(given)
+        return [*dict.fromkeys(item for item in given if item.effect), *([total] if total.workers else [])]
 
     def as_result(self) -> Result:
         return {"workers": self.workers, "removed": self.removed, "replaced": self.replaced}
@@ -87,6 +111,16 @@ class Kind:
     goal_options: ClassVar[ArgSpec] = {}
     #: Objects of one family with the same name and namespace are judged by the same replicas.
     family: ClassVar[str] = ""
+    #: Whether other objects name it in their `references`, so that deleting one in use is a disruption.
+    is_referred_to: ClassVar[bool] = False
+    #: Whether on_failure=rollback takes changes to it back.
+    rolls_back: ClassVar[bool] = False
+    #: Top-level fields that the server stores under another name.
+    stored_as: ClassVar[Mapping[str, str]] = {}
+    #: Paths of fields that its controller may change after we have written them.
+    rewritten: Collection[tuple[str, ...]] = ()
+    #: How to rewrite a manifest for another version.
+    conversion_hint: ClassVar[str] = ""
     #: How to get the kind's CRD.
     install_hint: ClassVar[str] = "install its CRD"
     #: Where the report lists its objects. Without a section, it leaves them out.
@@ -124,6 +158,10 @@ class Kind:
         """Why `manifest` could never reach `goal`, before any write. It must bear any JSON."""
         return ()
 
+    def adapt(self, manifest: Manifest, stored: Manifest | None) -> Manifest:
+        """What is applied for a user's `manifest`, which is not changed. It must bear any JSON."""
+        return manifest
+
     def comparable(self, manifest: Manifest) -> Manifest:
         """`manifest`, which is not changed, in a form that is equal for manifests that mean the same."""
         return manifest
@@ -144,12 +182,12 @@ class Kind:
         """Errors and warnings about creating (no `before`), changing or deleting (no `after`), before any write."""
         return ()
 
-    def casualties(self, obj: Manifest, world: World) -> Iterable[Manifest]:
-        """The stored objects that the cluster deletes along with `obj`, and that a re-creation has to bring back."""
+    def dependents(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        """The stored objects that the cluster deletes along with `obj`, but for the workloads that it runs."""
         return ()
 
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
-        """What running work a change or a deletion ends. None for kinds that run none."""
+        """What running work a change or a deletion (no `after`) ends. `world` is as it will be afterwards."""
         return None
 
     def advise(self, obj: Manifest, world: World) -> Iterable[Finding]:
@@ -193,9 +231,17 @@ class Recipe:
     required_fields: ClassVar[dict[str, str]] = {}
     namespaced: ClassVar[bool] = True
     on_immutable: ClassVar[tuple[str, ...]] = ("fail", "recreate")
+    #: Whether its module takes on_failure, and returns the count of workers that go.
+    has_workers: ClassVar[bool] = False
+    #: Reasons for which the guard refuses a batch and only warns the single module, as a next task may put it right.
+    tolerated_alone: ClassVar[tuple[str, ...]] = ()
 
     def kind(self, params: Params) -> Kind:
         raise NotImplementedError
+
+    def kept_by_exact(self, params: Params) -> Collection[str]:
+        """The fields of the stored spec that `edit` builds on, even where all else is to be exactly the options."""
+        return ()
 
     def edit(self, draft: Manifest, params: Params, served: Served) -> Iterable[Finding]:
         """Make the fields of `draft` what the given options say, and report options that cannot be expressed.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..common.model import Api, ArgSpec
+from ..common.model import Api, ArgSpec, Manifest
 from .base import Kind, Recipe
 from .core import kinds as core
 from .fluid import data_load
@@ -43,6 +43,18 @@ def kind_named(word: str) -> Kind | None:
 def kind_for(api: Api) -> Kind:
     """The rules for `api`: ours, or none."""
     return known_kind(api.group, api.kind) or Kind(api)
+
+
+def kind_of(obj: Manifest) -> Kind:
+    """The rules for a stored object."""
+    group, _, version = obj["apiVersion"].rpartition("/")
+    return kind_for(Api(group, version, obj["kind"], ""))
+
+
+def is_our_kind(api: Api) -> bool:
+    """Whether it is a custom kind that the collection knows."""
+    kind = known_kind(api.group, api.kind)
+    return kind is not None and kind not in core.KINDS
 
 
 register(*core.KINDS)

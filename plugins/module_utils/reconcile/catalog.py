@@ -8,12 +8,20 @@ from functools import partial
 from ..cluster.client import Client
 from ..cluster.discovery import Discovery
 from ..common.errors import Failure
-from ..common.model import Api, Manifest
+from ..common.model import Api, Finding, Manifest
 from ..common.schema import Served
-from ..common.text import did_you_mean, listed
+from ..common.text import did_you_mean, listed, sentence
 from ..common.values import dig
 from ..kinds.base import Kind
 from ..kinds.registry import known_kind
+
+
+class NotInstalled(Failure):
+    """The cluster does not serve a kind. `finding` says the same about one manifest."""
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__("NotInstalled", f"{sentence(message)} {sentence(hint)}")
+        self.finding = Finding("apiVersion", message, hint, reason=self.reason)
 
 
 class Catalog:
@@ -64,18 +72,18 @@ class Catalog:
         found = (self.discovery.find(group, kind, [version]) for version in self.discovery.versions(group))
         return [api.api_version for api in found if api]
 
-    def not_installed(self, group: str, kind: str, version: str | None = None) -> Failure:
+    def not_installed(self, group: str, kind: str, version: str | None = None) -> NotInstalled:
         known = known_kind(group, kind)
         if others := self.other_versions(group, kind):
-            convert = "; the filter convert_workerpool does that" if kind == "WorkerPool" else ""
-            msg = f"The cluster serves {kind} only as {listed(others)}. Rewrite the manifest for that version{convert}."
-        elif known:
-            msg = f"The cluster has no CRD {known.api.resource}. To use {kind}, {known.install_hint}."
-        else:
-            siblings = [api.kind for api in self.discovery.apis(group, version)] if version else []
-            where = Api(group, version or "", "", "").api_version
-            msg = f"The cluster has no kind {kind} in {where}; {did_you_mean(kind, siblings) or 'install its CRD.'}"
-        return Failure("NotInstalled", msg)
+            how = f"; {known.conversion_hint}" if known and known.conversion_hint else ""
+            message = f"the cluster serves {kind} only as {listed(others)}"
+            return NotInstalled(message, f"rewrite the manifest for that version{how}")
+        if known:
+            return NotInstalled(f"the cluster has no CRD {known.api.resource}", f"to use {kind}, {known.install_hint}")
+        siblings = [api.kind for api in self.discovery.apis(group, version)] if version else []
+        where = Api(group, version or "", "", "").api_version
+        hint = did_you_mean(kind, siblings) or "install its CRD"
+        return NotInstalled(f"the cluster has no kind {kind} in {where}", hint)
 
 
 def _declared(crd: Manifest) -> Iterable[Served]:

@@ -1,62 +1,139 @@
-"""Asks each kind whether a planned change is safe, and whether its outcome will be of use."""
+"""The one guard. Every change to a stored object passes it before anything is written, in check mode too.
+
+It asks each kind what speaks against a change, what goes with the object, and what running work that ends.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
-from ..cluster.client import Client
 from ..cluster.live import LiveWorld
-from ..common.model import ERROR, WARNING, Finding
-from ..common.text import counted
+from ..common.model import ERROR, WARNING, Finding, Manifest, Ref
+from ..common.text import listed
+from ..common.values import is_terminating
 from ..common.world import Foreseen, Unreadable, World
-from ..kinds.base import Disruption
-from .steps import DELETE, NONE, RECREATE, Step
+from ..entry.task import Task
+from ..kinds.base import Disruption, Kind
+from ..kinds.registry import KINDS, kind_of
+from .sets import set_of
+
+DISRUPTIVE = "Disruptive"
 
 
-def review(client: Client, steps: Sequence[Step]) -> None:
-    """Add to each changing step what speaks against it, and what it disrupts."""
-    changing = [step for step in steps if step.action != NONE and not step.refused]
-    with LiveWorld(client) as live:
-        world = _foreseen(live, changing)
-        for step, (findings, disruption) in zip(changing, live.ask(lambda step: _review(step, world), changing)):
-            step.disruption = disruption
-            step.note(*findings, *_disruptive(step, disruption))
+class Change(NamedTuple):
+    """A creation has no `before`, and a deletion no `after`."""
+
+    kind: Kind
+    before: Manifest | None
+    after: Manifest | None
+    #: Whether the object is deleted and created again.
+    recreates: bool = False
+    allow_disruption: bool = True
+
+    @property
+    def ref(self) -> Ref:
+        return Ref.of(self.before or self.after or {})
+
+    @property
+    def deletes(self) -> bool:
+        return self.before is not None and (self.after is None or self.recreates)
 
 
-def advise(client: Client, steps: Sequence[Step], foresee: bool) -> None:
-    """Add each kind's warnings. With `foresee`, the steps have not been written."""
-    with LiveWorld(client) as live:
-        world = _foreseen(live, steps) if foresee else live
-        for step, findings in zip(steps, live.ask(lambda step: _advice(step, world), steps)):
-            step.note(*findings)
+class Review(NamedTuple):
+    #: Errors refuse the change. They do not name their object yet.
+    findings: tuple[Finding, ...]
+    #: The stored objects that go with it.
+    dependents: tuple[Manifest, ...]
+    #: The workers that go, those of the dependents included.
+    disruption: Disruption | None
 
 
-def _foreseen(world: World, steps: Iterable[Step]) -> World:
-    return Foreseen(world, {step.intent.ref: step.after for step in steps if step.action != NONE})
+def review(
+    task: Task, changes: Sequence[Change], kept: Collection[Ref] = (), tolerated: Collection[str] = ()
+) -> list[Review]:
+    """One review for each change. The inputs want the objects in `kept` to stay.
+
+    Errors whose reason is `tolerated` become warnings.
+    """
+    with LiveWorld(task.client) as live:
+        guard = _Guard(live, changes, kept, task.params.get("refuse_disruption_because"))
+        reviews = live.ask(guard.review, changes)
+    return [
+        item._replace(findings=tuple(_as_warning(each) if each.reason in tolerated else each for each in item.findings))
+        for item in reviews
+    ]
 
 
-def _review(step: Step, world: World) -> tuple[list[Finding], Disruption | None]:
-    kind = step.intent.kind
-    after = None if step.action in (DELETE, RECREATE) else step.after
-    findings = list(kind.guard(step.before, after, world))
-    if step.action == RECREATE:
-        findings += kind.guard(None, step.after, world)
-    return findings, kind.disruption(step.before, after, world) if step.before else None
+def _as_warning(finding: Finding) -> Finding:
+    return replace(finding, severity=WARNING)
 
 
-def _advice(step: Step, world: World) -> list[Finding]:
-    findings: list[Finding] = []
-    with suppress(Unreadable):  # Advice is a courtesy, and keeps what it had found by then.
-        findings.extend(step.intent.kind.advise(step.after, world) if step.after else ())
-    return findings
+class _Guard:
+    def __init__(self, world: World, changes: Sequence[Change], kept: Collection[Ref], veto: str | None) -> None:
+        self._now = world
+        self._then = Foreseen(world, {change.ref: change.after for change in changes})
+        self._deleted = {change.ref for change in changes if change.deletes}
+        self._kept = kept
+        self._veto = veto
 
+    def review(self, change: Change) -> Review:
+        kind, before = change.kind, change.before
+        findings = list(kind.guard(before, None if change.deletes else change.after, self._then))
+        if change.deletes and change.after:
+            findings += kind.guard(None, change.after, self._then)
+        if before is None:
+            return Review(tuple(findings), (), None)
+        dependents = (
+            list({Ref.of(obj): obj for obj in self._dependents(kind, before)}.values()) if change.deletes else []
+        )
+        unasked = [obj for obj in dependents if Ref.of(obj) not in self._deleted]
+        if not change.recreates and (wanted := [Ref.of(obj) for obj in unasked if Ref.of(obj) in self._kept]):
+            message = f"deleting it would also delete {listed(wanted)}, which the inputs keep"
+            findings.append(Finding("", message, "keep both, or remove both", reason="InUse"))
+        disruptions = Disruption.summed(self._disruptions(change, before, unasked))
+        findings += self._verdicts(change, disruptions)
+        return Review(tuple(findings), tuple(dependents), next((item for item in disruptions if item.workers), None))
 
-def _disruptive(step: Step, disruption: Disruption | None) -> Iterator[Finding]:
-    if disruption and disruption.workers:
-        counts = (("removes", disruption.removed), ("replaces", disruption.replaced))
-        what = " and ".join(f"{verb} {counted(count, 'worker')}" for verb, count in counts if count)
-        allowed = step.intent.params.get("allow_disruption") is not False
-        hint = "" if allowed else "set allow_disruption: true once that is acceptable"
-        message = f"this change {what}; {disruption.consequence}"
-        yield Finding("", message, hint, WARNING if allowed else ERROR, "Disruptive")
+    def _dependents(self, kind: Kind, obj: Manifest) -> Iterator[Manifest]:
+        for dependent in kind.dependents(obj, self._now):
+            if not is_terminating(dependent):
+                yield dependent
+                yield from self._dependents(kind_of(dependent), dependent)
+
+    def _disruptions(self, change: Change, before: Manifest, unasked: list[Manifest]) -> Iterator[Disruption | None]:
+        yield change.kind.disruption(before, None if change.deletes else change.after, self._then)
+        if unasked:
+            fate = "it is then created again as it was" if change.recreates else "the inputs do not name that"
+            yield Disruption(f"also deletes {listed(map(Ref.of, unasked))}", fate)
+            yield from (kind_of(obj).disruption(obj, None, self._then) for obj in unasked)
+        if change.after is None and change.kind.is_referred_to and (users := list(self._users(change))):
+            yield Disruption(f"takes it from {listed(users)}", "what refers to it stops working")
+        owner, taker = set_of(before), set_of(change.after)
+        if owner and taker and owner != taker:
+            yield Disruption(f'takes it from the set "{owner}"', f'from then on the set "{taker}" may prune it')
+
+    def _users(self, change: Change) -> Iterator[Ref]:
+        """The objects that will still refer to a deleted one, as far as the user may see them."""
+        wanted = (change.kind.api.resource, change.ref.name)
+        for kind in KINDS:
+            if type(kind).references is Kind.references:
+                continue
+            with suppress(Unreadable):
+                served = self._then.served(kind.api.group, kind.api.kind, kind.versions)
+                for obj in self._then.list(served.api, change.ref.namespace) if served else ():
+                    if not is_terminating(obj) and wanted in {
+                        (it.api.resource, it.name) for it in kind.references(obj)
+                    }:
+                        yield Ref.of(obj)
+
+    def _verdicts(self, change: Change, disruptions: list[Disruption]) -> Iterator[Finding]:
+        if self._veto and (change.deletes or disruptions):
+            what = listed(item.what for item in disruptions) or "deletes it"
+            yield Finding("", f"this change {what}", f"it is refused because {self._veto}", reason=DISRUPTIVE)
+            return
+        severity = WARNING if change.allow_disruption else ERROR
+        hint = "" if change.allow_disruption else "set allow_disruption: true once that is acceptable"
+        yield from (Finding("", str(item), hint, severity, DISRUPTIVE) for item in disruptions)

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Callable
+from typing import Callable
 
+from ..cluster.client import FIELD_MANAGER
 from ..common.documents import Origin, unpack
 from ..common.errors import Failure
-from ..common.manifests import merge, portable
-from ..common.model import ArgSpec, Finding, Manifest, Params, Ref
-from ..common.options import NAMESPACE, OBJECT, parse_options
+from ..common.manifests import merge
+from ..common.model import Api, ArgSpec, Finding, Manifest, Params, Ref
+from ..common.options import ALLOW_DISRUPTION, NAMESPACE, OBJECT, parse_options
 from ..common.schema import Served
-from ..common.values import as_text, clone, differences, dig
+from ..common.values import as_text, clone, differences, pick
 from ..kinds.base import Kind, Recipe
 from ..kinds.core.apis import CRD
-from ..kinds.registry import RECIPES, kind_for
-from .catalog import Catalog
+from ..kinds.registry import RECIPES
 from .targets import goal_of
 
 #: Options of a batch that each of its objects follows, unless the object sets its own.
 _INHERITED = ("namespace", "state", "on_immutable", "allow_disruption", "min_ready")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Intent:
     """With a recipe, the options that are given set their fields. Without one, `manifest` is applied."""
 
@@ -34,10 +34,25 @@ class Intent:
     origin: Origin
     recipe: Recipe | None = None
     manifest: Manifest | None = None
+    #: Whether the spec loses all that the inputs leave out.
+    exact: bool = False
+    #: The set that no longer holds the object, if that is why it is to be absent.
+    pruned_from: str | None = None
+    #: The set that the task's objects belong to.
+    set_name: str | None = None
+    manager: str = FIELD_MANAGER
+
+    @property
+    def api(self) -> Api:
+        return self.served.api
 
     @property
     def absent(self) -> bool:
         return self.params.get("state") == "absent"
+
+    @property
+    def may_recreate(self) -> bool:
+        return self.params.get("on_immutable") == "recreate" and not self.absent
 
     def locate(self, finding: Finding) -> Finding:
         option = self.recipe.required_fields.get(finding.path) if self.recipe else None
@@ -47,17 +62,25 @@ class Intent:
     def draft(self, stored: Manifest | None) -> tuple[Manifest, list[Finding]]:
         """The object as the user wants it, given what is stored."""
         if self.recipe is None:
-            return self.manifest or {}, []
+            return self.kind.adapt(self.manifest or {}, stored), []
         metadata = {"name": self.ref.name, **({"namespace": self.ref.namespace} if self.ref.namespace else {})}
-        blank = {"apiVersion": self.served.api.api_version, "kind": self.ref.kind, "metadata": metadata, "spec": {}}
-        marks = {
+        blank = {"apiVersion": self.api.api_version, "kind": self.ref.kind, "metadata": metadata, "spec": {}}
+        draft, findings = self._edited(self.recipe, stored or blank)
+        if stored and self.exact:
+            kept = pick(stored.get("spec", {}), *self.recipe.kept_by_exact(self.params))
+            fresh, findings = self._edited(self.recipe, {**blank, "spec": kept})
+            draft["spec"] = fresh["spec"]
+        return draft, findings
+
+    def _edited(self, recipe: Recipe, base: Manifest) -> tuple[Manifest, list[Finding]]:
+        metadata = {
             key: {name: as_text(value) for name, value in self.params[key].items()}
             for key in ("labels", "annotations")
             if self.params.get(key)
         }
         raw = {"spec": self.params["spec"]} if self.params.get("spec") else {}
-        draft = clone(merge(stored or blank, {"metadata": marks, **raw}))
-        findings = list(self.recipe.edit(draft, self.params, self.served))
+        draft = clone(merge(base, {"metadata": metadata, **raw}))
+        findings = list(recipe.edit(draft, self.params, self.served))
         if raw:
             clashes = differences(self.kind.comparable(draft), self.kind.comparable(merge(draft, raw)))
             hint = "give it in one place only"
@@ -68,14 +91,20 @@ class Intent:
 def object_options(recipe: Recipe) -> ArgSpec:
     """All that describes one object of a recipe; a single-object module adds the wait options."""
     on_immutable = {"type": "str", "choices": list(recipe.on_immutable), "default": "fail"}
-    return {**OBJECT, **(NAMESPACE if recipe.namespaced else {}), "on_immutable": on_immutable, **recipe.options}
+    scope = NAMESPACE if recipe.namespaced else {}
+    return {**OBJECT, **scope, **ALLOW_DISRUPTION, "on_immutable": on_immutable, **recipe.options}
 
 
 def option_intent(recipe: Recipe, params: Params, namespace: str, served: Served, origin: Origin) -> Intent:
     kind = recipe.kind(params)
-    goal_of(kind, params)  # Refuses a bad min_ready before anything is written.
     ref = Ref(kind.api.kind, (params.get("namespace") or namespace) if recipe.namespaced else None, params["name"])
     return Intent(ref, kind, served, params, origin, recipe)
+
+
+def refuse_ignored_options(recipe: Recipe, params: Params, given: Params) -> None:
+    """Of the options that say what counts as ready, those `given` for this very object must be sound and apply."""
+    own = [name for name, rules in recipe.options.items() if given.get(name) not in (None, rules.get("default"))]
+    goal_of(recipe.kind(params), params, own=own)
 
 
 def listed_options(params: Params) -> Iterator[tuple[Recipe, Params | Finding, Origin]]:
@@ -89,9 +118,11 @@ def listed_options(params: Params) -> Iterator[tuple[Recipe, Params | Finding, O
             # A batch that removes must not be made to create by one of its entries.
             forced = {"state": "absent"} if params.get("state") == "absent" else {}
             try:
-                yield recipe, parse_options(spec, {**shared, **entry, **forced}, "Its options are"), Origin(index)
+                options = parse_options(spec, {**shared, **entry, **forced}, "Its options are")
+                refuse_ignored_options(recipe, options, entry)
+                yield recipe, options, Origin(index)
             except Failure as failure:
-                problems = "; ".join(line.strip() for line in failure.msg.splitlines()[1:])
+                problems = "; ".join(line.strip() for line in failure.msg.splitlines()[1:]) or failure.msg.rstrip(".")
                 name = f"{key}[{index}]" + (f" ({entry['name']})" if entry.get("name") else "")
                 yield recipe, Finding("", problems, object=name, index=index), Origin(index)
 
@@ -123,55 +154,3 @@ def manifests_of(params: Params) -> list[tuple[Manifest, Origin]]:
 
 def is_crd(manifest: Manifest) -> bool:
     return manifest.get("kind") == CRD.kind and manifest.get("apiVersion") == CRD.api_version
-
-
-def batch_intents(params: Params, namespace: str, catalog: Catalog) -> tuple[list[Intent], list[Finding]]:
-    """Objects of a kind that the cluster lacks are left out if they are to be absent: they are."""
-    outcomes: list[Intent | Finding | None] = [
-        _manifest_intent(manifest, origin, params, namespace, catalog) for manifest, origin in manifests_of(params)
-    ]
-    for recipe, entry, origin in listed_options(params):
-        if isinstance(entry, Finding):
-            outcomes.append(entry)
-        elif served := catalog.find_kind(recipe.kind(entry)):
-            outcomes.append(option_intent(recipe, entry, namespace, served, origin))
-        elif entry["state"] == "present":
-            catalog.require(recipe.kind(entry))
-    intents = [outcome for outcome in outcomes if isinstance(outcome, Intent)]
-    return intents, [*(outcome for outcome in outcomes if isinstance(outcome, Finding)), *_duplicates(intents)]
-
-
-def _manifest_intent(
-    manifest: Manifest, origin: Origin, params: Params, namespace: str, catalog: Catalog
-) -> Intent | Finding | None:
-    for path in (("apiVersion",), ("kind",), ("metadata", "name")):
-        if problem := _not_text(dig(manifest, *path), ".".join(path)):
-            return origin.locate(problem, Ref.of(manifest))
-    group, _, version = manifest["apiVersion"].rpartition("/")
-    served = catalog.find(group, manifest["kind"], [version])
-    if served is None:
-        if params.get("state") == "absent" and not catalog.other_versions(group, manifest["kind"]):
-            return None
-        raise catalog.not_installed(group, manifest["kind"], version)
-    manifest = portable(merge(None, manifest))
-    given = manifest["metadata"].pop("namespace", None)
-    if served.api.namespaced:
-        manifest["metadata"]["namespace"] = given or namespace
-        if problem := _not_text(given or namespace, "metadata.namespace"):
-            return origin.locate(problem, Ref.of(manifest))
-    return Intent(Ref.of(manifest), kind_for(served.api), served, params, origin, manifest=manifest)
-
-
-def _not_text(value: Any, path: str) -> Finding | None:
-    if value in (None, ""):
-        return Finding(path, "is required")
-    return None if isinstance(value, str) else Finding(path, "must be text", "put the value in quotes")
-
-
-def _duplicates(intents: Sequence[Intent]) -> Iterator[Finding]:
-    seen: set[tuple[str, Ref]] = set()
-    for intent in intents:
-        key = (intent.served.api.group, intent.ref)
-        if key in seen:
-            yield intent.locate(Finding("metadata.name", "the batch holds this object twice", "keep one of them"))
-        seen.add(key)

@@ -4,20 +4,110 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..cluster.client import FIELD_MANAGER
 from ..common.manifests import merge
-from ..common.model import Manifest
-from ..common.values import pick
+from ..common.model import LAST_APPLIED, Manifest
+from ..common.values import dig, pick
+from .intents import Intent
 
+#: Writes a rollback. Stored in clusters: never change it.
+ROLLBACK_MANAGER = "warmpool-rollback"
+#: What these have set counts as applied by us, and goes once a manifest leaves it out.
+_PREDECESSORS = ("kubectl-client-side-apply", ROLLBACK_MANAGER)
+_OURS = (FIELD_MANAGER, "Apply")
 _MERGING_MAPS: Manifest = {"f:metadata": {"f:labels": {".": {}}, "f:annotations": {".": {}}}}
 
 
-def is_applied(manifest: Manifest, live: Manifest) -> bool:
+class Takeover(NamedTuple):
+    """Fields that become ours just before an apply, so that it removes those which the manifest leaves out."""
+
+    fields: Manifest
+    #: The object's managedFields once they are.
+    managed_fields: list[Manifest]
+
+
+def is_applied(manifest: Manifest, live: Manifest, taken: Manifest | None = None) -> bool:
     """True if applying `manifest` surely changes nothing. False only means that the server has to be asked."""
-    ours = _fields_by_manager(live).get((FIELD_MANAGER, "Apply"), {})
+    ours = _fields_by_manager(live).get(_OURS, {})
+    ours = merge(ours, taken) if taken else ours
     return _names_all(manifest, ours) and _contains(live, manifest, merge(_MERGING_MAPS, ours))
+
+
+def taken_over(live: Manifest, intent: Intent) -> Takeover:
+    """The fields of kubectl's client-side apply, as its server-side apply takes them. With exact, the whole spec."""
+    taken: Manifest = {}
+    ours: Manifest = {"manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"]}
+    others = []
+    for entry in live["metadata"].get("managedFields", ()):
+        fields = entry.get("fieldsV1", {})
+        if (entry.get("manager"), entry.get("operation")) == _OURS and not entry.get("subresource"):
+            ours = entry
+            for written, stored in intent.kind.stored_as.items():
+                taken = merge(taken, {f"f:{stored}": fields.get(f"f:{written}")})
+        elif entry.get("manager") in _PREDECESSORS and not entry.get("subresource"):
+            taken = merge(taken, _without_last_applied(fields))
+        elif intent.exact and "f:spec" in fields and entry.get("subresource") != "status":
+            taken = merge(taken, pick(fields, "f:spec"))
+            others.append({**entry, "fieldsV1": merge(fields, {"f:spec": None})})
+        else:
+            others.append(entry)
+    if not taken:
+        return Takeover({}, [])
+    ours = {**ours, "fieldsType": "FieldsV1", "fieldsV1": merge(ours.get("fieldsV1"), taken)}
+    return Takeover(taken, [ours, *(entry for entry in others if entry.get("fieldsV1"))])
+
+
+def _without_last_applied(fields: Manifest) -> Manifest:
+    annotations = set(dig(fields, "f:metadata", "f:annotations", default=())) - {".", f"f:{LAST_APPLIED}"}
+    return dict(merge(fields, {"f:metadata": {"f:annotations": {f"f:{LAST_APPLIED}": None} if annotations else None}}))
+
+
+def without_dropped(applied: Manifest, taken: Manifest) -> Manifest:
+    """The outcome of an apply, less those of the `taken` fields that its manifest does not have."""
+    return dict(_without(applied, taken, _fields_by_manager(applied).get(_OURS, {})))
+
+
+def _without(value: Any, dropped: Manifest, kept: Manifest) -> Any:
+    def remains(key: str | None, part: Any) -> Any:
+        if key not in dropped:
+            return part
+        if key in kept:
+            return _without(part, dropped[key], kept[key])
+        # A mapping stays for the sake of the keys that others have set in it.
+        return _without(part, dropped[key], {}) or None if dropped[key] and key.startswith("f:") else None
+
+    if isinstance(value, dict):
+        return {name: rest for name, part in value.items() if (rest := remains(f"f:{name}", part)) is not None}
+    if isinstance(value, list):
+        keys = {id(part): key for key, part in _parts(value, dropped)}
+        return [rest for part in value if (rest := remains(keys.get(id(part)), part)) is not None]
+    return value
+
+
+def fields_left_by_others(live: Manifest, manifest: Manifest) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each manager with each field of the spec that it has set and `manifest` leaves out."""
+
+    def left_out(fields: Manifest, wanted: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+        for key, part in _parts(wanted, fields):
+            if key.startswith("f:"):
+                yield from [(*path, key[2:])] if part is None else left_out(fields[key], part, (*path, key[2:]))
+
+    for owner, fields in _fields_by_manager(live).items():
+        if owner != _OURS:
+            yield from ((owner[0], path) for path in left_out(pick(fields, "f:spec"), manifest, ()))
+
+
+def manager_of(live: Manifest, path: tuple[str, ...]) -> str | None:
+    """Who has set the field at `path`. Where we share it with someone, the other."""
+
+    def holds(fields: Manifest, rest: tuple[str, ...]) -> bool:
+        below = fields.get(f"f:{rest[0]}")  # Empty for a value that is owned as a whole.
+        return below is not None and (not below or len(rest) == 1 or holds(below, rest[1:]))
+
+    managers = [manager for (manager, _), fields in _fields_by_manager(live).items() if holds(fields, path)]
+    return min(managers, key=lambda manager: manager == FIELD_MANAGER, default=None)
 
 
 def _contains(live: Any, wanted: Any, owned: Manifest | None) -> bool:

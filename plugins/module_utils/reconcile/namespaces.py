@@ -17,18 +17,26 @@ from .catalog import Catalog
 from .intents import Intent
 
 
-def missing_namespaces(task: Task, catalog: Catalog, intents: Sequence[Intent]) -> list[Intent]:
-    """Intents that create the namespaces which the batch writes into, and which neither it nor the cluster has."""
-    held = {intent.ref.name for intent in intents if intent.served.api == NAMESPACE}
+def missing_namespaces(
+    task: Task, catalog: Catalog, intents: Sequence[Intent], others: Sequence[Intent] = ()
+) -> list[Intent]:
+    """Intents that create the namespaces which the batch writes into, and which neither it nor the cluster has.
+
+    Where `others`, the inputs that the batch was chosen from, describe such a namespace, it is created that way.
+    """
+    described = {intent.ref.name: intent for intent in others if intent.api == NAMESPACE and not intent.absent}
+    held = {intent.ref.name for intent in intents if intent.api == NAMESPACE}
     used = {intent.ref.namespace for intent in intents if intent.ref.namespace and not intent.absent}
     names = sorted(filter(DNS_LABEL.accepts, used - held))
     with LiveWorld(task.client) as world:
         missing = world.ask(lambda name: _is_missing(name, world), names)
-    return [_creation(task, catalog, name) for name, is_missing in zip(names, missing) if is_missing]
+    return [
+        described.get(name) or _creation(task, catalog, name) for name, is_missing in zip(names, missing) if is_missing
+    ]
 
 
 def without_namespaces(task: Task, intents: Sequence[Intent]) -> list[Intent]:
-    kept = [intent for intent in intents if intent.absent and intent.served.api == NAMESPACE]
+    kept = [intent for intent in intents if intent.absent and intent.api == NAMESPACE]
     for intent in kept:
         task.progress(f"{intent.ref} is kept, since it may hold more than these objects.")
     return [intent for intent in intents if not any(intent is other for other in kept)]

@@ -1,209 +1,160 @@
-"""Decides what has to be written, and checks all of it before anything is."""
+"""Makes a plan: read, compare, dry-run, guard. Nothing is written."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
 
-from ..cluster.api_errors import ApiError
+from ..cluster.client import Client
 from ..cluster.live import LiveWorld
-from ..cluster.refusals import UNKNOWN_FIELD, explain
 from ..cluster.scopes import EXACT_READS
-from ..common.manifests import merge, portable
-from ..common.model import WARNING, Finding, Manifest
-from ..common.text import listed
-from ..common.values import is_terminating
+from ..common.batch import BatchItem
+from ..common.model import ERROR, Finding, Manifest, Ref
+from ..common.values import dig
+from ..common.world import Foreseen, World
 from ..entry.task import Task
-from ..kinds.core.apis import NAMESPACE
-from ..kinds.rules.metadata import check_metadata
-from .casualties import include_casualties
+from . import guard
 from .catalog import Catalog
-from .guard import review
-from .intents import Intent, batch_intents, is_crd, manifests_of
-from .managed_fields import is_applied
-from .steps import CREATE, DELETE, NONE, RECREATE, UPDATE, Step
-from .targets import terminating
+from .conflicts import find_conflicts
+from .drafting import draft_step, lasting_warnings
+from .dry_run import DryRun
+from .intents import Intent
+from .plan import CREATE, DELETE, NONE, RECREATE, Plan, Step
+from .saved import SavedObjects
+from .sending import CONFLICT_TRIES, Outdated, keeps_changing
+from .targets import goal_of
 
 #: In a real run with more creations than this, those that differ only in name share one dry run.
 SEPARATE_DRY_RUNS = 100
-CONFLICT_TRIES = 20
 
 
 class Planner:
-    def __init__(self, task: Task, catalog: Catalog) -> None:
+    def __init__(self, task: Task, catalog: Catalog, tolerated: Collection[str] = ()) -> None:
+        """The guard only warns of the findings whose reasons are `tolerated`."""
+        self.catalog = catalog
+        self.saved = SavedObjects(task)
         self._task = task
         self._client = task.client
-        self.catalog = catalog
-        self._new_namespaces: set[str | None] = set()
+        self._tolerated = tolerated
 
-    def plan(self, intents: Sequence[Intent]) -> list[Step]:
-        """Problems with an object are in its step's findings. Nothing is written."""
-        steps = [Step(intent) for intent in intents]
-        readable = [step for step in steps if _is_addressable(step)]
-        for step, stored in zip(readable, self._read([step.intent for step in readable])):
-            self._draft(step, stored)
-        self._new_namespaces = {
-            step.intent.ref.name for step in steps if step.action == CREATE and step.intent.served.api == NAMESPACE
+    def plan(self, intents: Sequence[Intent], findings: Iterable[Finding] = (), kept: Collection[Ref] = ()) -> Plan:
+        """Problems with an object are in its step's findings.
+
+        `findings` were made before planning. `kept` names the objects that the task wants besides `intents`.
+        """
+        bad_names = {intent: problems for intent in intents if (problems := _name_problems(intent))}
+        readable = [intent for intent in intents if intent not in bad_names]
+        stored = dict(zip(readable, read_stored(self._client, readable)))
+        steps = [
+            Step(intent).noting(*bad_names[intent]) if intent in bad_names else self._draft(intent, stored[intent])
+            for intent in intents
+        ]
+        dry_run = DryRun(self._client, self.catalog, steps)
+        kept = {*kept, *(intent.ref for intent in intents if not intent.absent)}
+        steps = self._guarded(self._tried(self._compared(steps), dry_run), dry_run, kept)
+        return Plan(tuple(step.noting(*lasting_warnings(step)) for step in steps), tuple(findings))
+
+    def _draft(self, intent: Intent, stored: Manifest | None) -> Step:
+        step = draft_step(intent, stored, self.saved.find(intent, stored))
+        for obj in filter(None, (stored, intent.manifest or step.draft)):
+            self._task.secrets.add_masked(obj, intent.kind.mask(obj))
+        return step
+
+    def _compared(self, steps: list[Step]) -> list[Step]:
+        """With the errors that show only beside the other objects, or beside what counts as ready."""
+        drafted = {
+            BatchItem(step.ref, step.draft, step.intent.origin, step.intent.params if step.intent.recipe else {}): step
+            for step in steps
+            if step.draft
         }
-        self._rehearse([step for step in steps if step.action != NONE])
-        include_casualties(self._client, steps)
-        review(self._client, steps)
-        return steps
+        found = [(drafted[item], finding) for item, finding in find_conflicts([*drafted]) if finding.severity == ERROR]
+        if aiming := [step for step in drafted.values() if step.intent.params.get("min_ready") is not None]:
+            with LiveWorld(self._client) as live:
+                world = Foreseen(live, {step.ref: step.after for step in steps if step.action != NONE})
+                problems = live.ask(lambda step: _goal_problems(step, world), aiming)
+            found += [(step, finding) for step, findings in zip(aiming, problems) for finding in findings]
+        noted = {step.intent: step for step in steps}
+        for step, finding in found:
+            noted[step.intent] = noted[step.intent].noting(finding)
+        return list(noted.values())
 
-    def _read(self, intents: Sequence[Intent]) -> Sequence[Manifest | None]:
-        if len(intents) <= EXACT_READS:
-            return self._client.each(self._get, intents)
-        with LiveWorld(self._client, whole=True) as world:
-            return world.ask(lambda intent: world.get(intent.served.api, *intent.ref[1:]), intents)
-
-    def _get(self, intent: Intent) -> Manifest | None:
-        return self._client.get(intent.served.api, intent.ref.namespace, intent.ref.name)
-
-    def _draft(self, step: Step, stored: Manifest | None) -> None:
-        intent = step.intent
-        step.before = stored
-        if stored:
-            self._task.secrets.add_masked(stored, intent.kind.mask(stored))
-        if intent.absent:
-            step.action = DELETE if stored and not is_terminating(stored) else NONE
-            return
-        if stored and is_terminating(stored):
-            cause = terminating(stored)
-            step.note(Finding("", f"it is being deleted, and {cause.message}", cause.hint, reason=cause.reason))
-            return
-        draft, findings = intent.draft(stored)
-        self._task.secrets.add_masked(draft, intent.kind.mask(draft))
-        step.note(*findings, *_check(intent, draft, stored))
-        step.draft = step.after = draft
-        if stored is None:
-            step.action = CREATE
-        elif is_applied(draft, stored) if intent.manifest else step.meaning(draft) == step.meaning(stored):
-            step.after = stored
-        else:
-            step.action = UPDATE
-
-    def _rehearse(self, steps: Sequence[Step]) -> None:
-        """Ask the server about each write, with a dry run."""
+    def _tried(self, steps: list[Step], dry_run: DryRun) -> list[Step]:
         share = not self._task.check_mode and sum(step.action == CREATE for step in steps) > SEPARATE_DRY_RUNS
         groups: dict[object, list[Step]] = {}
         for step in steps:
-            groups.setdefault(_likeness(step) if share and step.action == CREATE else id(step), []).append(step)
-        self._client.each(self._rehearse_one, [group[0] for group in groups.values()])
-        doubtful = [step for first, *others in groups.values() if first.refused for step in others]
-        self._client.each(self._rehearse_one, doubtful)
+            if step.action != NONE:
+                groups.setdefault(_likeness(step) if share and step.action == CREATE else step.intent, []).append(step)
 
-    def _rehearse_one(self, step: Step) -> None:
-        if step.action == DELETE:
-            self._client.delete(step.intent.served.api, step.before or {}, dry_run=True)
-        elif self.catalog.is_coming(step.intent.served.api):
-            self._settle(step, merge(step.before, step.draft) if step.intent.manifest else step.draft, [])
-        elif step.action == CREATE:
-            self._rehearse_creation(step)
-        else:
-            self._rehearse_update(step)
+        def try_all(some: list[Step]) -> dict[Intent, Step]:
+            return {step.intent: step for step in self._client.each(lambda step: self._try(step, dry_run), some)}
 
-    def _rehearse_creation(self, step: Step) -> None:
-        manifest = portable(step.draft or {})
-        elsewhere = step.intent.ref.namespace in self._new_namespaces
-        if elsewhere:  # The server refuses a dry run in a namespace that does not exist yet.
-            manifest["metadata"]["namespace"] = self._client.default_namespace
-        try:
-            foreseen = self._client.create(step.intent.served.api, manifest, dry_run=True)
-        except ApiError as error:
-            # A clash of names comes only after all checks have passed. A refusal elsewhere may not hold here.
-            if error.code != 409 and not (elsewhere and error.code in (403, 404)):
-                _note_refusal(step, explain(error, step.intent.served))
-        else:
-            step.after = {**portable(foreseen), "metadata": portable(step.draft or {})["metadata"]}
+        tried = try_all([first for first, *_ in groups.values()])
+        doubtful = [step for first, *others in groups.values() if tried[first.intent].refused for step in others]
+        tried |= try_all(doubtful)
+        return [tried.get(step.intent, step) for step in steps]
 
-    def _rehearse_update(self, step: Step) -> None:
+    def _try(self, step: Step, dry_run: DryRun) -> Step:
         for _ in range(CONFLICT_TRIES):
             try:
-                foreseen = step.send(self._client, dry_run=True)
-            except ApiError as error:
-                if error.code not in (404, 409):
-                    guess = merge(step.before, step.draft) if step.intent.manifest else step.draft
-                    self._settle(step, guess, explain(error, step.intent.served))
-                    return
-            else:
-                if _version(foreseen) == _version(step.before):
-                    self._settle(step, foreseen, [])
-                    return
-            # Somebody wrote since we read, and their change must not pass for ours.
-            step.findings, step.action = [], NONE
-            self._draft(step, self._get(step.intent))
-            if step.action != UPDATE:
-                break
-        if step.action == CREATE:
-            self._rehearse_creation(step)
-        elif step.action == UPDATE:
-            step.note(Finding("", "others keep changing it", "run the task again", reason="Conflict"))
+                return dry_run.try_step(step)
+            except Outdated:  # Their change must not pass for ours.
+                step = self._draft(step.intent, *read_stored(self._client, [step.intent]))
+        raise keeps_changing(step.ref)
 
-    def _settle(self, step: Step, foreseen: Manifest | None, refusals: list[Finding]) -> None:
-        """Choose the action for an update, now that its outcome is known."""
-        if step.before is None or foreseen is None:
-            return
-        step.after = foreseen
-        before, after = step.meaning(step.before), step.meaning(foreseen)
-        if before == after and not refusals:
-            step.action, step.after = NONE, step.before
-            return
-        kind, policy = step.intent.kind, step.intent.params.get("on_immutable")
-        with LiveWorld(self._client) as world:
-            (frozen,) = world.ask(lambda old: list(kind.frozen(old, after, world)), [before])
-        frozen = frozen or [item for item in refusals if item.reason == "Immutable"]
-        if frozen and policy == "recreate":
-            step.action = RECREATE
-            if not self.catalog.is_coming(step.intent.served.api):
-                self._rehearse_creation(step)
-            return
-        _note_refusal(step, [item for item in refusals if item.reason != "Immutable"])
-        if policy == "store" and kind.stores_frozen:
-            step.note(*(replace(item, severity=WARNING, hint="it is stored all the same") for item in frozen))
-        else:
-            hint = "set on_immutable: recreate to delete the object and create it again"
-            step.note(*(replace(item, reason="Immutable", hint=item.hint or hint) for item in frozen))
+    def _guarded(self, steps: list[Step], dry_run: DryRun, kept: set[Ref]) -> list[Step]:
+        changing = [step for step in steps if step.action != NONE and not step.refused]
+        reviews = guard.review(self._task, [_change(step) for step in changing], kept, self._tolerated)
+        # An object of the batch that goes with a re-created one is re-created by its own step.
+        going = {
+            obj["metadata"]["uid"]
+            for step, review in zip(changing, reviews)
+            for obj in (*step.dependents, *review.dependents)
+            if step.action == RECREATE
+        }
+        drawn_in = {
+            step.intent: dry_run.try_step(step._replace(action=RECREATE, after=step.draft, bookkeeping=None))
+            for step in (steps if going else ())
+            if dig(step.before, "metadata", "uid") in going and step.draft and step.action != RECREATE
+        }
+        if drawn_in:
+            return self._guarded([drawn_in.get(step.intent, step) for step in steps], dry_run, kept)
+        reviewed = {step.intent: _with_review(step, review) for step, review in zip(changing, reviews)}
+        return [reviewed.get(step.intent, step) for step in steps]
 
 
-def batch_plan(task: Task) -> tuple[Planner, list[Intent], list[Finding]]:
-    """A planner and the intents for the manifests and option lists of `task`."""
-    present = task.params.get("state") != "absent"
-    crds = [manifest for manifest, _ in manifests_of(task.params) if present and is_crd(manifest)]
-    pending = (task.params.get("pending_crds") or ()) if task.check_mode else ()
-    catalog = Catalog(task.client, crds, pending)
-    intents, findings = batch_intents(task.params, task.namespace, catalog)
-    if catalog.assumed:
-        missing = listed(sorted(catalog.assumed))
-        task.warn(f"The cluster has no CRD {missing}. A real run fails until the playbook warmpool.k8s.crds has run.")
-    return Planner(task, catalog), intents, findings
+def read_stored(client: Client, intents: Sequence[Intent]) -> Sequence[Manifest | None]:
+    """The stored objects, whole."""
+    if len(intents) <= EXACT_READS:
+        return client.each(lambda intent: client.get(intent.api, *intent.ref[1:]), intents)
+    with LiveWorld(client, whole=True) as world:
+        return world.ask(lambda intent: world.get(intent.api, *intent.ref[1:]), intents)
 
 
-def _is_addressable(step: Step) -> bool:
+def _goal_problems(step: Step, world: World) -> list[Finding]:
+    kind = step.intent.kind
+    return list(kind.check_goal(step.draft or {}, goal_of(kind, step.intent.params), world))
+
+
+def _change(step: Step) -> guard.Change:
+    allowed = step.intent.params.get("allow_disruption") is not False
+    after = None if step.action == DELETE else step.after
+    return guard.Change(step.intent.kind, step.before, after, step.action == RECREATE, allowed)
+
+
+def _with_review(step: Step, review: guard.Review) -> Step:
+    dependents = {Ref.of(obj): obj for obj in (*step.dependents, *review.dependents)}
+    return step._replace(dependents=tuple(dependents.values()), disruption=review.disruption).noting(*review.findings)
+
+
+def _name_problems(intent: Intent) -> list[Finding]:
     """A name that cannot be part of a URL is refused before any request is made with it."""
-    for field, name in (("name", step.intent.ref.name), ("namespace", step.intent.ref.namespace)):
-        if name is not None and (name in ("", ".", "..") or "/" in name or "%" in name):
-            hint = "use lower-case letters, digits and hyphens"
-            step.note(Finding(f"metadata.{field}", f'"{name}" is not a valid {field}', hint))
-    return not step.findings
-
-
-def _check(intent: Intent, draft: Manifest, stored: Manifest | None) -> list[Finding]:
-    """A fault that the stored object has already does not stop an edit, such as scaling a broken pool to zero."""
-    findings = [*check_metadata(draft), *intent.kind.check(draft)]
-    old = set(intent.kind.check(stored)) if findings and stored and intent.recipe else ()
-    return [replace(finding, severity=WARNING) if finding in old else finding for finding in dict.fromkeys(findings)]
-
-
-def _note_refusal(step: Step, refusals: list[Finding]) -> None:
-    """Where our own checks found fault, the server mostly repeats them in other words."""
-    step.note(*(item for item in refusals if item.message == UNKNOWN_FIELD) if step.refused else refusals)
+    return [
+        Finding(f"metadata.{field}", f'"{name}" is not a valid {field}', "use lower-case letters, digits and hyphens")
+        for field, name in (("name", intent.ref.name), ("namespace", intent.ref.namespace))
+        if name is not None and (name in ("", ".", "..") or "/" in name or "%" in name)
+    ]
 
 
 def _likeness(step: Step) -> str:
     draft = step.draft or {}
     return json.dumps({**draft, "metadata": {**draft["metadata"], "name": None}})
-
-
-def _version(obj: Manifest | None) -> object:
-    return obj and obj["metadata"].get("resourceVersion")

@@ -1,109 +1,111 @@
-"""Carries out a plan in dependency order."""
+"""Carries out steps in dependency order. It decides nothing: a step that is out of date goes back to the caller."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import groupby
 from typing import Callable
 
 from ..cluster.api_errors import ApiError
+from ..cluster.client import Client
 from ..cluster.refusals import explain
 from ..common.errors import Failure, refuse_errors
-from ..common.model import Ref
-from ..common.text import listed
-from ..entry.task import Task
-from .casualties import restore
-from .planning import CONFLICT_TRIES, Planner
-from .steps import CREATE, DELETE, NONE, RECREATE, UPDATE, Step
-from .targets import Target, goal_of
-from .waiting import wait_for
-
-#: Seconds that a deletion before a re-creation gets at least, whatever wait_timeout says.
-LEAST_DELETION_TIMEOUT = 60
+from ..common.manifests import portable
+from ..common.model import Manifest
+from ..common.values import is_terminating
+from ..kinds.registry import kind_of
+from . import sending
+from .catalog import Catalog
+from .outcome import RunOutcome
+from .plan import DELETE, RECREATE, Step
+from .saved import SavedObjects
 
 
 class Writer:
-    def __init__(self, task: Task, planner: Planner) -> None:
-        self._task = task
-        self._client = task.client
-        self._planner = planner
+    def __init__(
+        self,
+        client: Client,
+        catalog: Catalog,
+        saved: SavedObjects,
+        outcome: RunOutcome,
+        wait_until_gone: Callable[[Sequence[Step]], None],
+    ) -> None:
+        self._client = client
+        self._catalog = catalog
+        self._saved = saved
+        self._outcome = outcome
+        self._wait_until_gone = wait_until_gone
 
-    def write(self, steps: Sequence[Step]) -> None:
-        """After a failure, each step's `written` says how far it came. Removals go last, when all else is in place."""
+    def write(self, steps: Sequence[Step]) -> list[Step]:
+        """Returns the steps that are still to do because one was out of date. The outcome has what was written."""
         recreated = [step for step in steps if step.action == RECREATE]
-        self._in_order(self._delete, recreated, reverse=True)
-        if recreated:
-            self._await_deletion(recreated)
-            self._client.each(partial(restore, self._client), [obj for step in recreated for obj in step.casualties])
-        self._in_order(self._store, [step for step in steps if step.action in (CREATE, UPDATE, RECREATE)])
-        self._in_order(self._delete, [step for step in steps if step.action == DELETE], reverse=True)
+        done: list[Step] = []
+        self._saved.save(recreated)
+        if self._in_order(self._delete, recreated, [], reverse=True):
+            if recreated:
+                self._wait_until_gone(recreated)
+                self._client.each(lambda obj: restore(self._client, obj), self._outcome.to_restore(recreated))
+            if self._in_order(self._store, [step for step in steps if step.action != DELETE], done):
+                self._in_order(self._delete, [step for step in steps if step.action == DELETE], done, reverse=True)
+        finished = {step.intent for step in done}
+        return [step for step in steps if step.intent not in finished]
 
-    def _await_deletion(self, steps: Sequence[Step]) -> None:
-        timeout = max(LEAST_DELETION_TIMEOUT, self._task.params["wait_timeout"])
-        try:
-            wait_for(self._task, [target_of(step, self._task, "absent") for step in steps], timeout)
-        except Failure as failure:
-            refs = [ref for step in steps for ref in (step.intent.ref, *map(Ref.of, step.casualties))]
-            advice = f"Once the deletion has ended, create {listed(refs)} again."
-            raise Failure(failure.reason, f"{failure.msg}\n{advice}", **failure.result) from failure
+    def _in_order(
+        self, work: Callable[[Step], None], steps: Sequence[Step], done: list[Step], reverse: bool = False
+    ) -> bool:
+        """Whether all steps went through. After one that is out of date, no later rank is started."""
 
-    def _in_order(self, work: Callable[[Step], None], steps: Sequence[Step], reverse: bool = False) -> None:
-        for group in _by_rank(steps, reverse):
-            for api in {step.intent.served.api for step in group}:
-                if self._planner.catalog.is_coming(api):
-                    self._planner.catalog.discovery.await_kind(api)
-            self._client.each(work, group)
+        def attempt(step: Step) -> bool:
+            try:
+                with self._uncertain(step):
+                    work(step)
+            except sending.Outdated:
+                return False
+            self._outcome[step].written = True
+            done.append(step)
+            return True
+
+        for _, same_rank in groupby(sorted(steps, key=_rank, reverse=reverse), key=_rank):
+            group = list(same_rank)
+            for api in {step.intent.api for step in group}:
+                if self._catalog.is_coming(api):
+                    self._catalog.discovery.await_kind(api)
+            if not all(self._client.each(attempt, group)):
+                return False
+        return True
 
     def _delete(self, step: Step) -> None:
-        with _uncertain(step):
-            self._client.delete(step.intent.served.api, step.before or {})
-        step.written = True
+        if step.before and not is_terminating(step.before):
+            sending.delete(self._client, step)
 
     def _store(self, step: Step) -> None:
-        attempt = step
-        for _ in range(CONFLICT_TRIES):
-            try:
-                with _uncertain(step):
-                    step.after = attempt.send(self._client)
-                break
-            except ApiError as error:
-                if error.code not in (404, 409):
-                    refuse_errors(map(step.intent.locate, explain(error, step.intent.served)))
-            # Somebody else wrote in between, or our own write did and its answer was lost. Start from what is there.
-            (attempt,) = self._planner.plan([step.intent])
-            refuse_errors(attempt.findings)
-            if attempt.action == NONE:
-                step.after = attempt.after
-                break
-        else:
-            raise Failure("Conflict", f"Others keep changing {step.intent.ref}. Run the task again.")
-        step.written = True
+        try:
+            self._outcome[step].stored = sending.store(self._client, step)
+        except ApiError as error:
+            refuse_errors(map(step.intent.locate, explain(error, step.intent.served)))
+            raise
+
+    @contextmanager
+    def _uncertain(self, step: Step) -> Iterator[None]:
+        """A write that got no clear answer may have happened."""
+        try:
+            yield
+        except Failure as failure:
+            if failure.reason in ("Unreachable", "ServerError") and not self._outcome[step].written:
+                self._outcome[step].written = None
+            raise
 
 
-def target_of(step: Step, task: Task, state: str) -> Target:
-    intent = step.intent
-    pinned = step.after if state == "ready" else step.before
-    uid = pinned["metadata"].get("uid") if pinned else None
-    goal = goal_of(intent.kind, intent.params)
-    namespace, name = intent.ref[1:]
-    return Target(intent.kind, intent.served.api, namespace, name, "", state, goal, uid, task.secrets)
-
-
-def _by_rank(steps: Sequence[Step], reverse: bool) -> Iterator[list[Step]]:
-    def rank(step: Step) -> int:
-        return step.intent.kind.rank
-
-    return ([*group] for _, group in groupby(sorted(steps, key=rank, reverse=reverse), key=rank))
-
-
-@contextmanager
-def _uncertain(step: Step) -> Iterator[None]:
-    """A write that got no clear answer may have happened."""
+def restore(client: Client, obj: Manifest, dry_run: bool = False) -> None:
+    """Create again, as it was, an object that went with a re-created one."""
+    kind = kind_of(obj)
     try:
-        yield
-    except Failure as failure:
-        if failure.reason in ("Unreachable", "ServerError") and not step.written:
-            step.written = None
-        raise
+        client.create(kind.api.at(obj["apiVersion"].rpartition("/")[2]), portable(kind.pristine(obj)), dry_run)
+    except ApiError as error:
+        if error.code != 409:  # It is there, which is all that is wanted.
+            raise
+
+
+def _rank(step: Step) -> int:
+    return step.intent.kind.rank

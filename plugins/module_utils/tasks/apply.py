@@ -3,49 +3,84 @@
 from __future__ import annotations
 
 from ..common.errors import Failure
-from ..common.model import Result
+from ..common.model import Ref, Result
 from ..common.text import counted, listed
+from ..crds.stored import StoredObjectsCheck
 from ..entry.task import Task
-from ..reconcile.ensure import Course, ensure
+from ..reconcile.batch import TaskInputs, read_inputs, selected
+from ..reconcile.intents import Intent
 from ..reconcile.namespaces import missing_namespaces, without_namespaces
-from ..reconcile.planning import batch_plan
-from ..reconcile.pruning import join_set, strays
-from ..reconcile.steps import NONE, Step
+from ..reconcile.outcome import ObjectOutcome, RunOutcome
+from ..reconcile.plan import NONE
+from ..reconcile.planning import Planner
+from ..reconcile.run import reconcile
+from ..reconcile.sets import PruneLimit, join_set, objects_to_prune
 
 
 def run(task: Task) -> Result:
-    planner, intents, findings = batch_plan(task)
-    if task.params.get("set"):
-        intents = join_set(task, intents)
-        intents += strays(task, planner.catalog, intents) if task.params["prune"] and not findings else []
-    if task.params["create_namespaces"]:
-        intents += missing_namespaces(task, planner.catalog, intents)
-    if task.params["keep_namespaces"]:
-        intents = without_namespaces(task, intents)
-    course = ensure(task, planner, intents, findings)
-    details: Result = {"resources": [_row(course, step) for step in course.steps]}
-    if task.diff:
-        details["diff"] = [step.diff() for step in course.steps if course.changed(step)]
-    if course.failure and course.approved and any(step.action != NONE and not step.written for step in course.steps):
-        details.update(_account(course, course.failure))
-    return course.finish(**details)
-
-
-def _row(course: Course, step: Step) -> Result:
-    row = {
-        **step.intent.ref._asdict(),
-        "changed": course.changed(step),
-        "action": step.action,
-        "readiness": step.readiness.as_result(),
+    if task.params["prune"] and not task.params["set"]:
+        raise Failure("Invalid", "prune needs the name of the set to prune, and set is empty.")
+    inputs = read_inputs(task)
+    precautions = [PruneLimit(task.params["prune_limit"]), StoredObjectsCheck(task)]
+    outcome = reconcile(task, Planner(task, inputs.catalog), _intents(task, inputs), inputs.findings, precautions)
+    details: Result = {
+        "resources": [_row(outcome, item) for item in outcome.objects],
+        "disruption": outcome.disruption.as_result(),
     }
-    return {**row, "disruption": step.disruption.as_result()} if step.disruption else row
+    if task.params["waves"] or task.params["soak"]:
+        details["waves"] = [[step.ref._asdict() for step in wave] for wave in outcome.waves]
+    if task.diff:
+        details["diff"] = [item.diff() for item in outcome.objects if outcome.changed(item)]
+    unwritten = any(item.step.action != NONE and not item.written for item in outcome.objects)
+    if outcome.failure and outcome.approved and unwritten and not task.check_mode:
+        details.update(_account(outcome, outcome.failure))
+    return outcome.finish(**details)
 
 
-def _account(course: Course, failure: Failure) -> Result:
+def _intents(task: Task, inputs: TaskInputs) -> list[Intent]:
+    params, given = task.params, inputs.intents
+    unserved = [item.ref for item in inputs.unserved]
+    if params["set"]:
+        given = join_set(params["set"], given)
+    intents = given
+    if params["prune"] and not inputs.findings and (params["only"] or not unserved):
+        intents = [*given, *objects_to_prune(task, inputs.catalog, given, unserved)]
+    chosen: set[Ref] = {*unserved, *(intent.ref for intent in intents)}
+    if params["only"] and not inputs.findings:
+        chosen = selected(sorted(chosen, key=str), params["only"])
+    for item in inputs.unserved:
+        if item.ref in chosen:
+            raise item.failure
+    intents = [intent for intent in intents if intent.ref in chosen]
+    if params["create_namespaces"]:
+        intents += missing_namespaces(task, inputs.catalog, intents, given)
+    return without_namespaces(task, intents) if params["keep_namespaces"] else intents
+
+
+def _row(outcome: RunOutcome, item: ObjectOutcome) -> Result:
+    step = item.step
+    row = {
+        **step.ref._asdict(),
+        "changed": outcome.changed(item),
+        "action": step.action,
+        "readiness": item.readiness.as_result(),
+    }
+    if step.action == NONE:
+        return row
+    optional = {
+        "disruption": step.disruption and step.disruption.as_result(),
+        "dependents": [str(Ref.of(obj)) for obj in step.dependents],
+        "differences": item.differences(),
+        "pruned": step.intent.pruned_from is not None,
+    }
+    return {**row, **{key: value for key, value in optional.items() if value}}
+
+
+def _account(outcome: RunOutcome, failure: Failure) -> Result:
     """Say exactly how far the writing came."""
-    planned = [step for step in course.steps if step.action != NONE]
+    planned = [item for item in outcome.objects if item.step.action != NONE]
     names = {
-        key: [str(step.intent.ref) for step in planned if step.written is state]
+        key: [str(item.step.ref) for item in planned if item.written is state]
         for key, state in (("written", True), ("not_written", False), ("uncertain", None))
     }
     lines = [failure.msg, f"{len(names['written'])} of {counted(len(planned), 'planned change')} were made."]

@@ -23,7 +23,7 @@ from ..kinds.core.apis import NAMESPACE
 from ..kinds.registry import RECIPES
 from ..kinds.rules.names import DNS_LABEL
 from ..reconcile.catalog import Catalog
-from ..reconcile.ensure import warn_of
+from ..reconcile.outcome import warn_of
 
 
 class ExportQuery(NamedTuple):

@@ -18,7 +18,7 @@ from ..entry.module import ClusterModule
 from ..entry.task import Task
 from ..kinds.base import Kind
 from ..reconcile.catalog import Catalog
-from ..reconcile.ensure import warn_of
+from ..reconcile.outcome import warn_of
 from ..reconcile.targets import Target, goal_of
 
 KindsOf = Callable[[Params], Sequence[Kind]]

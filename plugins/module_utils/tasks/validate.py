@@ -15,10 +15,11 @@ from ..entry.task import Task
 from ..kinds.fluid.engines import DATASET, engine_serving
 from ..kinds.registry import RECIPES
 from ..kinds.substrate.apis import SANDBOX_CONFIG, WORKER_POOL
+from ..reconcile.batch import read_inputs
 from ..reconcile.catalog import Catalog
 from ..reconcile.intents import is_crd, listed_options, manifests_of
 from ..reconcile.namespaces import missing_namespaces
-from ..reconcile.planning import batch_plan
+from ..reconcile.planning import Planner
 
 NOT_INSTALLED = "NotInstalled"
 
@@ -46,10 +47,10 @@ def run(task: Task) -> Result:
 
 def _dry_run(task: Task) -> list[Finding]:
     """What `apply` would refuse, or warn of, in check mode."""
-    planner, intents, findings = batch_plan(task)
+    catalog, intents, findings, _ = read_inputs(task)
     if task.params["create_namespaces"]:
-        intents += missing_namespaces(task, planner.catalog, intents)
-    return [*findings, *(finding for step in planner.plan(intents) for finding in step.findings)]
+        intents += missing_namespaces(task, catalog, intents)
+    return Planner(task, catalog).plan(intents, findings).findings
 
 
 class _Survey:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from ...common.manifests import merge
 from ...common.model import MASK, Api, Cause, Finding, Goal, Manifest, Readiness, Ref
-from ...common.text import listed
 from ...common.values import condition, dig, pick
 from ...common.world import Unreadable, World
-from ..base import Kind
+from ..base import Disruption, Kind
 from . import apis as builtin
+from . import crd, deletion
 from .pods import is_ready, pod_causes
 
 
@@ -18,9 +20,22 @@ class Prerequisite(Kind):
     """Something that other objects refer to, and that is therefore written before them."""
 
     rank = 20
+    is_referred_to = True
 
 
 class Secret(Prerequisite):
+    stored_as = {"stringData": "data"}
+
+    def adapt(self, manifest: Manifest, stored: Manifest | None) -> Manifest:
+        """Server-side apply never removes a key that came as stringData, so it is sent as data."""
+        texts, data = manifest.get("stringData"), manifest.get("data", {})
+        if not (
+            isinstance(texts, dict) and isinstance(data, dict) and all(isinstance(it, str) for it in texts.values())
+        ):
+            return manifest
+        encoded = {key: b64encode(text.encode(errors="surrogatepass")).decode() for key, text in texts.items()}
+        return merge(manifest, {"stringData": None, "data": {**data, **encoded} or None})  # type: ignore[no-any-return]
+
     def mask(self, manifest: Manifest) -> Manifest:
         hidden = {
             key: dict.fromkeys(values, MASK) if isinstance(values, dict) else MASK
@@ -35,6 +50,22 @@ class Namespace(Kind):
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return Readiness.proven("it is active")
+
+    def dependents(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        return deletion.namespace_content(obj, world)
+
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        return None if after else deletion.unseen_content(before, world)
+
+
+class VolumeClaim(Kind):
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        return None if after else deletion.lost_volume(before)
+
+
+class RunsPods(Kind):
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        return None if after else deletion.lost_pods(before, world)
 
 
 class Conditional(Kind):
@@ -57,19 +88,14 @@ class Conditional(Kind):
 class Definition(Conditional):
     rank = 0
 
-    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
-        """Deleting a CRD deletes all its objects, and for a pool its workers."""
-        if before and not after:
-            spec = before["spec"]
-            version = next(item["name"] for item in spec["versions"] if item["storage"])
-            names = spec["names"]
-            api = Api(spec["group"], version, names["kind"], names["plural"], spec["scope"] == "Namespaced")
-            if objects := world.list(api):
-                message = f"deleting it would delete {listed(map(Ref.of, objects))}"
-                yield Finding("", message, "delete those first if you mean to", reason="InUse")
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterable[Finding]:
+        return crd.guard_crd(before, after, world) if before else ()
+
+    def dependents(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        return crd.objects_of(obj, world)
 
 
-class Pod(Kind):
+class Pod(RunsPods):
     judged = True
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
@@ -78,7 +104,7 @@ class Pod(Kind):
         return Readiness.not_ready("it is not Ready", 0, 1, pod_causes([obj], world))
 
 
-class Workload(Kind):
+class Workload(RunsPods):
     """Ready when its controller has seen its spec, and all pods are updated and available."""
 
     judged = True
@@ -117,6 +143,7 @@ _DAEMONS = (("status", "desiredNumberScheduled"), "currentNumberScheduled", "upd
 KINDS = (
     Definition(builtin.CRD, "Established"),
     Namespace(builtin.NAMESPACE),
+    VolumeClaim(builtin.PERSISTENT_VOLUME_CLAIM),
     Secret(builtin.SECRET),
     Prerequisite(builtin.PRIORITY_CLASS),
     Prerequisite(Api("", "v1", "ConfigMap", "configmaps")),

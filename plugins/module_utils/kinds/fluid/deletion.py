@@ -9,11 +9,13 @@ from ...common.model import WARNING, Api, Cause, Finding, Manifest, Ref
 from ...common.text import counted, listed
 from ...common.values import controller_of, dig, is_terminating
 from ...common.world import Unreadable, World
+from ..base import Disruption
 from ..core.apis import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET
 from ..core.pods import is_finished
 from .engines import (
     ADVANCED_STATEFUL_SET,
     DATASET,
+    WORKER,
     Engine,
     bound_engine,
     claim_of,
@@ -55,6 +57,22 @@ def guard_runtime_deletion(runtime: Manifest, engine: Engine, world: World) -> I
     elif serving and serving is not engine:
         message = f"Fluid may remove the claim of the {serving.kind} of the same name along with it"
         yield Finding("", message, "check that Runtime afterwards", WARNING)
+
+
+def cache_loss(before: Manifest, after: Manifest | None, engine: Engine, world: World) -> Disruption | None:
+    """A Runtime that has no claim yet has served nobody."""
+    fewer = engine.workers(before) - engine.workers(after) if after and WORKER in engine.roles else 0
+    if after and fewer <= 0:
+        return None
+    with suppress(Unreadable):
+        claim = claim_of(Ref.of(before), world)
+        if not (claim and is_fluids(claim)):
+            return None
+    if after:
+        return Disruption(f"removes {counted(fewer, 'cache worker')}", "what they have cached is lost")
+    if WORKER not in engine.roles:
+        return Disruption("deletes the Dataset's claim", "no pod can mount it until a Runtime is set up again")
+    return Disruption("deletes the Dataset's claim and empties its cache", "all data is read from its source again")
 
 
 def is_owned(runtime: Manifest) -> bool:

@@ -10,7 +10,7 @@ from ...common.batch import Batch, BatchItem, Reference
 from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.values import clone, is_terminating
 from ...common.world import Unreadable, World
-from ..base import ControllerPods, Kind, Summary
+from ..base import ControllerPods, Disruption, Kind, Summary
 from . import checks, controllers, credentials, deletion, edits, readiness, relations, rewriting, stalls, summary
 from .engines import (
     DATASET,
@@ -31,6 +31,7 @@ class FluidKind(Kind):
     """What all of Fluid's kinds share. Profiles and classes need no more."""
 
     rank = 20
+    is_referred_to = True
     install_hint = "install Fluid, or its CRDs alone with the module warmpool.k8s.crd and components: [fluid]"
 
     def mask(self, manifest: Manifest) -> Manifest:
@@ -43,6 +44,7 @@ class PairedKind(FluidKind):
     judged = True
     stores_frozen = True
     family = "fluid"
+    is_referred_to = False
 
     def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterable[Cause]:
         return deletion.remains(ref, obj, world)
@@ -55,6 +57,7 @@ class Runtime(PairedKind):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine.api)
         self.engine = engine
+        self.rewritten = [("spec", engine.memory_role, "resources", "requests", "memory")]
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
         return checks.check_runtime(manifest, self.engine)
@@ -86,6 +89,9 @@ class Runtime(PairedKind):
                 yield from self._guard_name(after, world)
         elif before and after:
             yield from edits.unseen_in_runtime(before, after, self.engine)
+
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        return deletion.cache_loss(before, after, self.engine, world)
 
     def advise(self, obj: Manifest, world: World) -> Iterator[Finding]:
         if obj.get("status"):
@@ -146,7 +152,7 @@ class Dataset(PairedKind):
         if before and after is None:
             yield from deletion.guard_deletion(Ref.of(before), before, world)
 
-    def casualties(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+    def dependents(self, obj: Manifest, world: World) -> Iterable[Manifest]:
         runtime = None if origin_of(obj) else runtime_of(obj, world)  # Fluid makes a reference's Runtime by itself.
         return [runtime] if runtime and deletion.is_owned(runtime) and not is_terminating(runtime) else []
 

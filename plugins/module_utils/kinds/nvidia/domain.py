@@ -11,9 +11,9 @@ from ...common.model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Pa
 from ...common.options import MIN_READY
 from ...common.schema import Served
 from ...common.text import listed
-from ...common.values import clone, differences, dig, put, take
+from ...common.values import clone, differences, dig, is_terminating, put, take
 from ...common.world import Unreadable, World
-from ..base import ControllerPods, Kind, Recipe, Summary
+from ..base import ControllerPods, Disruption, Kind, Recipe, Summary
 from ..rules.fields import mapping
 from ..rules.names import SUBDOMAIN
 from . import readiness
@@ -66,10 +66,24 @@ class Domain(Kind):
             yield Finding(".".join(path), "a ComputeDomain's spec cannot be changed")
 
     def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
+        """A stored domain's claim template is not free either."""
+        if after is None or before is not None:
+            return
+        name, ref = dig(after, *TEMPLATE_NAME), Ref.of(after)
+        with suppress(Unreadable):
+            for other in world.list(self.api, ref.namespace):
+                stays = "uid" in other["metadata"] and not is_terminating(other)
+                if stays and Ref.of(other) != ref and dig(other, *TEMPLATE_NAME) == name:
+                    message = f"{Ref.of(other)} has this template already, and only one domain can have it"
+                    yield Finding(".".join(TEMPLATE_NAME), message, "give each domain its own claim_template")
+
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
         nodes = sorted(node["name"] for node in dig(before, "status", "nodes", default=()))
-        if nodes and after is None:
-            message = f"its workload on {listed(nodes)} loses its IMEX channel: the driver does not wait for it"
-            yield Finding("", message, severity=WARNING)
+        if after or not nodes:
+            return None
+        return Disruption(
+            f"takes the IMEX channel from its workload on {listed(nodes)}", "the driver does not wait for it"
+        )
 
     def advise(self, obj: Manifest, world: World) -> Iterator[Finding]:
         template = template_of(obj, world)

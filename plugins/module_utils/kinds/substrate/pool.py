@@ -9,16 +9,18 @@ from typing import Any
 from ...common.batch import Batch, BatchItem, Reference
 from ...common.model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.quantity import parse_quantity
-from ...common.values import dig, is_terminating
+from ...common.values import dig, is_terminating, pick
 from ...common.world import Unreadable, World
 from ..base import Disruption, FieldHint, Kind, Summary
 from . import generations, pool_advice, pool_causes, pool_readiness, relations, rules
 from . import pool_spec as spec
 from .apis import ALPHA, INSTALL_HINT, WORKER_POOL
+from .disruption import workers_lost
 from .summary import POOLS, pool_summary
 from .workers import autoscaler_of, pods_named
 
-CONSEQUENCE = "actors running on them crash unless they are suspended first"
+#: With the value "initial", a manifest's replicas count only for a new pool, as the option initial_replicas does.
+REPLICAS_ANNOTATION = "warmpool/replicas"
 GOAL_OPTIONS: ArgSpec = {"drained": {"type": "bool"}}
 
 
@@ -27,6 +29,8 @@ class WorkerPool(Kind):
     goal_options = GOAL_OPTIONS
     install_hint = INSTALL_HINT
     section = POOLS
+    rolls_back = True
+    conversion_hint = "the filter convert_workerpool does that"
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
         return rules.check_pool(manifest)
@@ -45,6 +49,13 @@ class WorkerPool(Kind):
 
     def check_goal(self, manifest: Manifest, goal: Goal, world: World) -> Iterable[Finding]:
         return relations.check_min_ready(manifest, goal, world)
+
+    def adapt(self, manifest: Manifest, stored: Manifest | None) -> Manifest:
+        """A stored pool keeps its replicas if the manifest leaves them to an autoscaler."""
+        initial = dig(manifest, "metadata", "annotations", REPLICAS_ANNOTATION) == "initial"
+        if stored and isinstance(manifest.get("spec"), dict) and (initial or "replicas" not in manifest["spec"]):
+            return {**manifest, "spec": {**manifest["spec"], **pick(stored["spec"], "replicas")}}
+        return manifest
 
     def comparable(self, manifest: Manifest) -> Manifest:
         template = dig(manifest, "spec", "template")
@@ -66,14 +77,11 @@ class WorkerPool(Kind):
             with suppress(Unreadable):
                 if autoscaler := autoscaler_of(before, world):
                     message = f"{Ref.of(autoscaler)} owns this field and will change it again"
-                    yield Finding("spec.replicas", message, "use initial_replicas in place of replicas", WARNING)
+                    hint = f"use initial_replicas, or give a manifest the annotation {REPLICAS_ANNOTATION}: initial"
+                    yield Finding("spec.replicas", message, hint, WARNING, "Autoscaled")
 
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption:
-        """Counts the workers that the pool wants: any of them may be up by the time that the change lands."""
-        running = spec.replicas(before)
-        kept = min(running, spec.replicas(after)) if after else 0
-        replaced = kept if after and _template(before) != _template(after) else 0
-        return Disruption(running - kept, replaced, CONSEQUENCE)
+        return workers_lost(before, after, world)
 
     def advise(self, obj: Manifest, world: World) -> Iterable[Finding]:
         return pool_advice.advise(obj, world)
@@ -96,14 +104,6 @@ class WorkerPool(Kind):
 def _amount(value: Any) -> Any:
     amount = parse_quantity(value)
     return value if amount is None else amount
-
-
-def _template(pool: Manifest) -> tuple[object, ...]:
-    """All that replaces workers when it changes."""
-    name = spec.sandbox_class(pool)
-    pod = spec.worker_pod(pool)
-    marks = (dig(pool, "spec", "template", key, default={}) for key in ("labels", "annotations"))
-    return name, spec.essence(pod, name), len(pod["tolerations"]), *marks
 
 
 KIND = WorkerPool(WORKER_POOL, ALPHA)

@@ -74,10 +74,10 @@ class PoolRecipe(Recipe):
         "service_account_name": {"type": "str"},
         "pod_labels": {"type": "dict"},
         "pod_annotations": {"type": "dict"},
-        "allow_disruption": {"type": "bool", "default": True},
         "drained": {"type": "bool"},
         **MIN_READY,
     }
+    has_workers = True
     required_fields = {
         "spec.replicas": "replicas",
         "spec.ateomImage": "image",
@@ -87,11 +87,14 @@ class PoolRecipe(Recipe):
     def kind(self, params: Params) -> Kind:
         return KIND
 
+    def kept_by_exact(self, params: Params) -> tuple[str, ...]:
+        return ("replicas",)  # They may be an autoscaler's.
+
     def edit(self, draft: Manifest, params: Params, served: Served) -> Iterator[Finding]:
         shape = Shape(draft, served)
         given = {option: value for option, value in params.items() if value is not None}
         if "initial_replicas" in given and shape.is_new:
-            draft["spec"]["replicas"] = given["initial_replicas"]
+            draft["spec"].setdefault("replicas", given["initial_replicas"])
         if "replicas" in given:
             put(draft, ("spec", "replicas"), given["replicas"])
         if "image" in given:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 
 from ...common.batch import Batch, BatchItem
-from ...common.model import WARNING, Finding, Goal, Manifest, Params, Readiness, Ref, Result
+from ...common.model import WARNING, Finding, Goal, Manifest, Params, Readiness, Result
 from ...common.schema import Served
-from ...common.text import listed
 from ...common.values import as_text, dig, put
-from ...common.world import Unreadable, World
-from ..base import FieldHint, Kind, Recipe
-from . import generations, pool_spec, relations
-from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG, WORKER_POOL
-from .configs import DEFAULT_ANNOTATION, config_class, configs_beside, is_default
+from ...common.world import World
+from ..base import Disruption, FieldHint, Kind, Recipe
+from . import disruption, generations, relations
+from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG
+from .configs import DEFAULT_ANNOTATION, is_default
 from .options_of import config_options
 from .rules import check_sandbox_config
 from .shape import Shape
@@ -39,43 +39,18 @@ class SandboxConfig(Kind):
     def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
         return relations.config_conflicts(item, batch)
 
-    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
-        if before and not after:
-            with suppress(Unreadable):
-                pools = world.list(WORKER_POOL.at(before["apiVersion"].rpartition("/")[2]))
-                if users := [Ref.of(pool) for pool in pools if _serves(before, pool)]:
-                    hint = "no actor can start there until the pool has another config"
-                    yield Finding("", f"it is in use by {listed(users)}", hint, WARNING)
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterable[Finding]:
+        return disruption.second_default(before, after, world) if after else ()
+
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        return disruption.config_loss(before, after, world)
 
     def advise(self, obj: Manifest, world: World) -> Iterator[Finding]:
-        if is_default(obj):
-            rivals = [
-                other["metadata"]["name"]
-                for other in configs_beside(obj, world)
-                if is_default(other) and config_class(other) == config_class(obj) and Ref.of(other) != Ref.of(obj)
-            ]
-            if rivals:
-                effect = "no actor can start" if dig(obj, "spec", "default") else "the newest wins"
-                message = f"{config_class(obj)} has another default, {listed(rivals)}, so {effect}"
-                yield Finding("", message, "set default: false on all but one", WARNING)
+        if is_default(obj) and (rivals := disruption.other_defaults(obj, world)):
+            yield disruption.two_defaults(obj, rivals, WARNING)
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         return Readiness.proven("it exists; nodes fetch its assets when an actor first needs them")
-
-
-def _serves(config: Manifest, pool: Manifest) -> bool:
-    if named := pool_spec.config_name(pool):
-        return bool(named == config["metadata"]["name"])
-    return is_default(config) and config_class(config) == pool_spec.sandbox_class(pool)
-
-
-def describe(config: Manifest, world: World) -> Result:
-    """`pools` is None for a user who may not list them across the cluster."""
-    users = None
-    with suppress(Unreadable):
-        pools = world.list(WORKER_POOL.at(config["apiVersion"].rpartition("/")[2]))
-        users = sorted("{namespace}/{name}".format(**pool["metadata"]) for pool in pools if _serves(config, pool))
-    return {"sandbox_class": config_class(config), "default": is_default(config), "pools": users}
 
 
 class SandboxConfigRecipe(Recipe):
@@ -88,10 +63,14 @@ class SandboxConfigRecipe(Recipe):
         "versions": {"type": "list", "elements": "dict"},
         "default_version": {"type": "str"},
     }
+    tolerated_alone = (disruption.AMBIGUOUS,)
     required_fields = {"spec.versions": "assets or versions", "spec.defaultVersion": "default_version"}
 
     def kind(self, params: Params) -> Kind:
         return KIND
+
+    def kept_by_exact(self, params: Params) -> tuple[str, ...]:
+        return ("versions", "defaultVersion") if params.get("assets") is not None else ()  # `assets` only adds one.
 
     def edit(self, draft: Manifest, params: Params, served: Served) -> Iterator[Finding]:
         shape = Shape(draft, served)
@@ -124,13 +103,23 @@ def _edit_versioned(draft: Manifest, given: Params) -> Iterator[Finding]:
     if "assets" in given and "versions" in given:
         yield Finding("assets", "is given together with versions", "put the assets into a version")
     elif "assets" in given:
-        name = spec.setdefault("defaultVersion", FIRST_VERSION)
-        versions = spec.setdefault("versions", [])
-        if not any(dig(version, "name") == name for version in versions):
-            versions.append({"name": name})
-        put(next(version for version in versions if dig(version, "name") == name), ("assets",), given["assets"] or None)
+        _set_assets(spec, given["assets"], given.get("default_version"))
     elif len(given.get("versions", ())) == 1 and "default_version" not in given:
         spec["defaultVersion"] = given["versions"][0].get("name")
+
+
+def _set_assets(spec: Manifest, assets: Manifest, named: str | None) -> None:
+    """New assets get a version of their own, since suspended actors need the one that they ran on."""
+    versions = spec.setdefault("versions", [])
+    by_name = {dig(version, "name"): version for version in versions}
+    same = [name for name, it in by_name.items() if dig(it, "assets") == assets and dig(it, "state") != "Disabled"]
+    digest = hashlib.sha256(json.dumps(assets, sort_keys=True).encode()).hexdigest()
+    if not named and spec.get("defaultVersion") in same:
+        return
+    name = spec["defaultVersion"] = named or next(iter(same), f"assets-{digest[:8]}" if versions else FIRST_VERSION)
+    if name not in by_name:
+        versions.append(by_name.setdefault(name, {"name": name}))
+    put(by_name[name], ("assets",), assets or None)
 
 
 KIND = SandboxConfig(SANDBOX_CONFIG, ALPHA)

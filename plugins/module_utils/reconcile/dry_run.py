@@ -1,0 +1,152 @@
+"""Asks the server what each write would do. Only it knows the defaults, the webhooks and the user's rights."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..cluster.api_errors import ApiError
+from ..cluster.client import Client
+from ..cluster.live import LiveWorld
+from ..cluster.refusals import UNKNOWN_FIELD, explain
+from ..common.manifests import UNAPPLIED_NOTE, merge, portable
+from ..common.model import WARNING, Finding, Manifest
+from ..common.text import listed
+from ..common.values import differences
+from ..kinds.core.apis import NAMESPACE
+from . import sending
+from .catalog import Catalog
+from .drafting import unapplied_edits
+from .managed_fields import overruled, taken_over, without_dropped
+from .notes import field_digest, read_note, with_note
+from .plan import CREATE, DELETE, NONE, RECREATE, UPDATE, Step
+
+IMMUTABLE = "Immutable"
+
+
+class DryRun:
+    def __init__(self, client: Client, catalog: Catalog, batch: Sequence[Step]) -> None:
+        self._client = client
+        self._catalog = catalog
+        self._created = [step for step in batch if step.action == CREATE]
+        self._new_namespaces = {step.ref.name for step in self._created if step.intent.api == NAMESPACE}
+
+    def try_step(self, step: Step) -> Step:
+        """The step with its final action, its outcome and the server's objections. It may raise Outdated."""
+        if step.action == DELETE:
+            self._client.delete(step.intent.api, step.before or {}, dry_run=True)
+            return step
+        if step.action == UPDATE:
+            return self._try_update(step)
+        return step if step.action == NONE else self._try_creation(step)
+
+    def _try_creation(self, step: Step) -> Step:
+        if self._catalog.is_coming(step.intent.api):
+            return step
+        manifest = portable(step.draft or {})
+        metadata = manifest["metadata"]
+        elsewhere = step.ref.namespace in self._new_namespaces
+        if elsewhere:  # The server refuses a dry run in a namespace that does not exist yet.
+            manifest["metadata"] = {**metadata, "namespace": self._client.default_namespace}
+        try:
+            if step.action == RECREATE:  # An apply would meet the old object.
+                foreseen = self._client.create(step.intent.api, manifest, dry_run=True)
+            else:
+                foreseen = sending.store(self._client, step._replace(draft=manifest), dry_run=True)
+        except sending.Outdated:
+            if elsewhere:
+                return step
+            raise
+        except ApiError as error:
+            # A clash of names comes only after all checks have passed. A refusal elsewhere may not hold here.
+            if error.code == 409 or (elsewhere and error.code in (403, 404)) or self._awaits_batch(step, error):
+                return step
+            return _refused(step, explain(error, step.intent.served))
+        return step._replace(after={**portable(foreseen), "metadata": metadata})
+
+    def _awaits_batch(self, step: Step, error: ApiError) -> bool:
+        """Whether the server only misses an object that is written earlier in this batch, such as a ServiceAccount."""
+        if error.code not in (403, 404) or error.lacks_rights:
+            return False
+        words, said = set(re.findall(r"[\w.:-]*\w", error.said)), error.said.lower().replace(" ", "")
+        return any(
+            other.ref.name in words and other.ref.kind.lower() in said
+            for other in self._created
+            if other.intent.kind.rank < step.intent.kind.rank
+        )
+
+    def _try_update(self, step: Step) -> Step:
+        guess = merge(step.before, step.draft) if step.intent.manifest else step.draft
+        if self._catalog.is_coming(step.intent.api):
+            return self._choose_action(step._replace(after=guess), [])
+        try:
+            step = self._foresee_update(step)
+        except ApiError as error:
+            if self._awaits_batch(step, error):
+                return self._choose_action(step._replace(after=guess), [])
+            refusals = explain(error, step.intent.served)
+            if error.code == 422 and self._could_be_created(step):
+                refusals = [replace(finding, reason=IMMUTABLE) for finding in refusals]
+            return self._choose_action(step._replace(after=guess), refusals)
+        return self._choose_action(step, [])
+
+    def _foresee_update(self, step: Step) -> Step:
+        before, after = step.before or {}, sending.store(self._client, step, dry_run=True)
+        if step.intent.manifest is None:
+            return step._replace(after=after)
+        warnings = [
+            f'"{manager}" had set {listed(paths)} differently; the manifest overrules it'
+            for manager, paths in overruled(before, after).items()
+        ]
+        takeover = taken_over(before, step.intent)
+        if takeover.fields:
+            step = step._replace(bookkeeping={"managedFields": takeover.managed_fields})
+            # A dry run cannot follow the change of owners, so the fields that will go are removed by a patch.
+            if (trimmed := without_dropped(after, takeover.fields)) != after:
+                applied, after = after, sending.patch(self._client, step, _like(before, trimmed), dry_run=True)
+                if paths := [".".join(path) for path in differences(step.meaning(applied), step.meaning(after))]:
+                    warnings.append(f"{listed(paths)} goes, since the manifest leaves it out")
+        if step.meaning(after) == step.meaning(before):
+            warnings = []
+        return step._replace(after=after).noting(*(Finding("", text, severity=WARNING) for text in warnings))
+
+    def _could_be_created(self, step: Step) -> bool:
+        """If the server refuses an update and would create the very same object, some field cannot change."""
+        try:
+            self._client.create(step.intent.api, portable(step.draft or {}), dry_run=True)
+        except ApiError as error:
+            return error.code == 409
+        return False
+
+    def _choose_action(self, step: Step, refusals: list[Finding]) -> Step:
+        """For an update whose outcome is known: nothing, the update, or a re-creation."""
+        before, after = step.meaning(step.before or {}), step.meaning(step.after or {})
+        unapplied = unapplied_edits(step, step.after or {}) if step.intent.may_recreate else []
+        if before == after and not refusals and not unapplied:
+            return step._replace(action=NONE, after=step.before, bookkeeping=None)
+        kind, in_effect = step.intent.kind, read_note(step.before, UNAPPLIED_NOTE)
+        with LiveWorld(self._client) as world:
+            (frozen,) = world.ask(lambda old: list(kind.frozen(old, after, world)), [before])
+        frozen = [item for item in frozen if field_digest(after, item.path) != in_effect.get(item.path)]
+        frozen = frozen or unapplied or [item for item in refusals if item.reason == IMMUTABLE]
+        if frozen and step.intent.may_recreate:
+            return self._try_creation(step._replace(action=RECREATE, after=step.draft, bookkeeping=None))
+        step = _refused(step, [item for item in refusals if item.reason != IMMUTABLE])
+        if frozen and kind.stores_frozen and step.intent.params.get("on_immutable") == "store":
+            in_effect = {**{item.path: field_digest(before, item.path) for item in frozen}, **in_effect}
+            stored_anyway = (replace(item, severity=WARNING, hint="it is stored all the same") for item in frozen)
+            return with_note(step, UNAPPLIED_NOTE, in_effect).noting(*stored_anyway)
+        hint = "set on_immutable: recreate to delete the object and create it again"
+        return step.noting(*(replace(item, reason=IMMUTABLE, hint=item.hint or hint) for item in frozen))
+
+
+def _like(stored: Manifest, wanted: Manifest) -> Manifest:
+    """`wanted` with the server's own metadata as in `stored`, so that a patch between the two leaves that alone."""
+    labelled = {key: wanted["metadata"].get(key) for key in ("labels", "annotations")}
+    return {**wanted, "metadata": merge(None, {**stored["metadata"], **labelled})}
+
+
+def _refused(step: Step, refusals: list[Finding]) -> Step:
+    """Where our own checks found fault, the server mostly repeats them in other words."""
+    return step.noting(*(item for item in refusals if item.message == UNKNOWN_FIELD or not step.refused))

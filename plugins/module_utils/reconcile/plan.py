@@ -1,0 +1,62 @@
+"""A plan is a value: what is to be done to each object, and what the checks found."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..common.manifests import content
+from ..common.model import ERROR, Finding, Manifest, Ref
+from ..kinds.base import Disruption
+from .intents import Intent
+
+NONE, CREATE, UPDATE, RECREATE, DELETE = "none", "create", "update", "recreate", "delete"
+
+
+class Step(NamedTuple):
+    """One object's part of a plan."""
+
+    intent: Intent
+    action: str = NONE
+    #: The stored object. Every write is conditional on its still being this.
+    before: Manifest | None = None
+    #: What is sent: the user's manifest, or the stored object with the options' edits.
+    draft: Manifest | None = None
+    #: The object as it will be.
+    after: Manifest | None = None
+    findings: tuple[Finding, ...] = ()
+    #: The stored objects that the cluster deletes along with this one.
+    dependents: tuple[Manifest, ...] = ()
+    #: The workers that go, those of the dependents included.
+    disruption: Disruption | None = None
+    #: Metadata that is written just before an update: our notes, and the owners of fields.
+    bookkeeping: Mapping[str, object] | None = None
+
+    @property
+    def ref(self) -> Ref:
+        return self.intent.ref
+
+    @property
+    def refused(self) -> bool:
+        return any(finding.severity == ERROR for finding in self.findings)
+
+    def noting(self, *findings: Finding) -> Step:
+        return self._replace(findings=(*self.findings, *map(self.intent.locate, findings))) if findings else self
+
+    def meaning(self, obj: Manifest) -> Manifest:
+        """`obj` in a form that is equal for objects that mean the same."""
+        return self.intent.kind.comparable(content(obj))
+
+
+class Plan(NamedTuple):
+    steps: tuple[Step, ...]
+    #: Findings that belong to no step, such as an entry that could not be read.
+    general_findings: tuple[Finding, ...] = ()
+
+    @property
+    def changes(self) -> list[Step]:
+        return [step for step in self.steps if step.action != NONE]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.general_findings, *(finding for step in self.steps for finding in step.findings)]

@@ -1,0 +1,125 @@
+"""Proves steps: waits for them, and checks that what was written is still what is stored."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ..cluster.live import LiveWorld
+from ..common.errors import Failure
+from ..common.model import PENDING, Finding, Manifest, Readiness
+from ..common.text import sentence
+from ..common.world import Foreseen, Unreadable, World
+from ..entry.task import Task
+from .outcome import RunOutcome
+from .overwrites import is_untouched, overwrite
+from .plan import NONE, Step
+from .planning import read_stored
+from .targets import WaitTarget, goal_of, share_minimums
+from .wait import Row, look
+from .waiting import WaitFailed, checked_timeout, wait_for
+
+#: Seconds that a re-creation waits for its deletion if wait_timeout is 0, since it cannot be done in one look.
+DELETION_TIMEOUT = 60
+#: Seconds that a wait gets when the ones before it have used up wait_timeout.
+LAST_LOOK = 0.1
+
+
+class Prover:
+    """Its waits share one wait_timeout."""
+
+    def __init__(self, task: Task, outcome: RunOutcome) -> None:
+        self._task = task
+        self._outcome = outcome
+        self._timeout = self._left = checked_timeout(task)
+
+    def prove(self, steps: Sequence[Step], soak: float = 0, title: str = "") -> None:
+        """Wait until what is to be present is ready, and what is to be absent is gone."""
+        self._take(steps, self._wait(steps, self._targets(steps), soak=soak, title=title))
+        self.check_stored(steps, only_touched=True)
+
+    def wait_until_gone(self, steps: Sequence[Step]) -> None:
+        """For the deletions before re-creations."""
+        targets = [self._target(step, "absent") for step in steps]
+        try:
+            self._wait(steps, targets, self._timeout or DELETION_TIMEOUT)
+        except Failure as failure:
+            failure.msg += "\nRun the task again: it waits for the deletion, and then creates all that went."
+            raise
+
+    def look(self, steps: Sequence[Step]) -> None:
+        """Judge once. Nobody asked for this, so it fails no task."""
+        targets = self._targets(steps)
+        for step, target in zip(steps, targets):
+            target.known = None if step.intent.absent else self._outcome[step].stored
+        try:
+            self._take(steps, look(self._task.client, targets))
+        except Failure as failure:
+            for step in steps:
+                self._outcome[step].readiness = Readiness(PENDING, f"it could not be looked at: {failure.msg}")
+
+    def check_stored(self, steps: Sequence[Step], only_touched: bool = False) -> None:
+        """Fail if someone has deleted or overwritten what the task asked for."""
+        items = [
+            (item, item.stored)
+            for item in map(self._outcome.__getitem__, steps)
+            if item.stored and not item.step.intent.absent
+            if not (only_touched and item.seen and is_untouched(item.stored, item.seen))
+        ]
+        causes = []
+        for (item, written), stored in zip(items, read_stored(self._task.client, [it.step.intent for it, _ in items])):
+            if cause := overwrite(item.step, written, stored):
+                item.readiness = Readiness.not_ready("it is not as the task left it", causes=[cause])
+                causes.append(cause)
+        if causes:
+            lines = [
+                f"{cause.object} is not as asked: {cause.message}. {sentence(cause.hint)}" for cause in causes[:10]
+            ]
+            raise Failure("Overwritten", "\n".join(lines), causes=[cause.as_result() for cause in causes])
+
+    def advise(self, steps: Sequence[Step]) -> None:
+        """Add each kind's warnings about objects that may look ready and be useless."""
+        present = [self._outcome[step] for step in steps if not step.intent.absent]
+        with LiveWorld(self._task.client) as live:
+            world: World = live
+            if self._task.check_mode:
+                world = Foreseen(live, {step.ref: step.after for step in steps if step.action != NONE})
+            current = [(item.step, item.current(self._task.check_mode)) for item in present]
+            for item, findings in zip(present, live.ask(lambda pair: _advice(*pair, world), current)):
+                item.step = item.step.noting(*findings)
+
+    def _wait(
+        self, steps: Sequence[Step], targets: list[WaitTarget], timeout: float = 0, soak: float = 0, title: str = ""
+    ) -> list[Row]:
+        started, timeout = time.monotonic(), max(self._left, LAST_LOOK) if self._timeout else timeout
+        try:
+            return wait_for(self._task, targets, timeout, soak=soak, title=title) if targets else []
+        except WaitFailed as failure:
+            self._take(steps, failure.rows)
+            raise
+        finally:
+            self._left -= time.monotonic() - started
+
+    def _targets(self, steps: Sequence[Step]) -> list[WaitTarget]:
+        targets = [self._target(step, "absent" if step.intent.absent else "ready") for step in steps]
+        share_minimums(targets)
+        return targets
+
+    def _target(self, step: Step, state: str) -> WaitTarget:
+        intent, pinned = step.intent, self._outcome[step].stored if state == "ready" else step.before
+        uid = pinned["metadata"].get("uid") if pinned else None
+        goal = goal_of(intent.kind, intent.params, self._task.params)
+        return WaitTarget(intent.kind, intent.api, *intent.ref[1:], "", state, goal, uid, self._task.secrets)
+
+    def _take(self, steps: Sequence[Step], rows: Sequence[Row]) -> None:
+        for step, row in zip(steps, rows):
+            item = self._outcome[step]
+            item.readiness, item.seen = row.readiness, row.obj
+
+
+def _advice(step: Step, obj: Manifest | None, world: World) -> list[Finding]:
+    findings: list[Finding] = []
+    with suppress(Unreadable):  # Advice is a courtesy, and keeps what it had found by then.
+        findings.extend(step.intent.kind.advise(obj, world) if obj else ())
+    return findings
