@@ -149,9 +149,8 @@ def test_a_pool_that_is_broken_already_can_still_be_scaled_down(pool, lab, names
         ({"state": "absent"}, 12, 0),
     ],
 )
-def test_a_disruptive_change_says_how_many_workers_go(pool, refused, lab, namespace, stored, change, removed, replaced):
-    lab.fault(namespace, "paused")
-    before = pool(replicas=12, image=IMAGE)["resource"]
+def test_a_disruptive_change_says_how_many_workers_go(pool, refused, stored, change, removed, replaced):
+    before = pool(replicas=12, image=IMAGE, wait=True)["resource"]
     expected = {"workers": removed + replaced, "removed": removed, "replaced": replaced}
 
     preview = pool(check=True, **change)
