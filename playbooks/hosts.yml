@@ -30,21 +30,18 @@
           loop: "{{ ['gpu', 'gvisor', 'microvm'][:: -1 if __warmpool_removes else 1] }}"
           loop_control: {loop_var: __warmpool_kind}
           when: __warmpool_kind ~ '_hosts' in group_names
-
-        - name: Note the success
-          ansible.builtin.set_fact: {__warmpool_outcome: prepared}
+          register: __warmpool_roles
       rescue:
         # The host goes on for now, so that its Node loses the labels that no longer hold.
         - name: Note the failure
           ansible.builtin.set_fact:
-            __warmpool_outcome: failed
             __warmpool_failure: "{{ ansible_failed_result.msg | default('See its failed task above.') }}"
 
     - name: Gather the facts of hosts that no role has just proven
       warmpool.k8s.host_facts:
         nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
         state_dir: "{{ lookup('warmpool.k8s.input', 'gvisor_host_state_dir', default=lookup('warmpool.k8s.input', 'warmpool_state_dir', default=omit)) }}"
-      when: __warmpool_outcome | default('') != 'prepared'
+      when: __warmpool_roles is undefined or __warmpool_failure is defined
       tags: [labels]
 
     - name: Label the Nodes  # noqa: run-once[task] (one task serves the batch)
@@ -65,7 +62,7 @@
         warmpool_cluster: "{{ item.cluster }}"
         ansible_become: false
         __warmpool_prepared: >-
-          {{ ansible_play_batch | map('extract', hostvars) | selectattr('__warmpool_outcome', 'eq', 'prepared')
+          {{ ansible_play_batch | map('extract', hostvars) | selectattr('__warmpool_failure', 'undefined')
              | map(attribute='inventory_hostname') | list }}
       delegate_to: localhost
       run_once: true
@@ -76,7 +73,7 @@
         msg: >-
           {{ __warmpool_failure }}{{ ' Its Node stays cordoned until a run succeeds.'
                                      if host_common_drain | bool and not ansible_check_mode else '' }}
-      when: __warmpool_outcome | default('') == 'failed'
+      when: __warmpool_failure is defined
       tags: [prepare]
 
     - name: Stop after a failure  # noqa: run-once[task] (one task serves the batch)

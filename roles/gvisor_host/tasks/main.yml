@@ -19,9 +19,11 @@
       when: >-
         gvisor_host_runsc | bool or __gvisor_host_has_release or __gvisor_host_has_files or __gvisor_host_has_handler
         or __gvisor_host_facts.containerd.restart_owed
+      register: __gvisor_host_runsc_step
 
-    - name: Prove the host
-      ansible.builtin.import_tasks: verify.yml
+    - name: Prove the host, unless it was fit and nothing was done
+      ansible.builtin.include_tasks: verify.yml
+      when: not __gvisor_host_facts.gvisor.usable or __gvisor_host_kernel is changed or __gvisor_host_runsc_step is not skipped
 
 - name: Undo the role's changes
   ansible.builtin.include_tasks: remove.yml

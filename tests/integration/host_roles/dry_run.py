@@ -68,6 +68,7 @@ UBUNTU = {
             name: {"passed": True, "message": f"No {name}."}
             for name in ("kernel", "overlay", "cgroup_v2", "user_namespaces", "kvm", "tun")
         },
+        "gvisor": {"usable": True},
         "kvm": {"module": "kvm_intel", "mshv": False, "usable": None},
         "containerd": {
             "installed": False,
