@@ -70,8 +70,9 @@ def root_filesystem(suite=SUITE, packages=(), prepare="", finish=""):
     image = HOME / "images" / f"{suite}-{hashlib.sha256(shlex.join(options).encode()).hexdigest()[:12]}"
 
     def build(partial):
-        # The private mount namespace takes mmdebstrap's mounts with it, however the build ends.
-        command = ["unshare", "--mount", "mmdebstrap", *options, partial, f"deb {mirror()} {suite} main"]
+        # The namespaces take mmdebstrap's mounts with them, and hide this machine's processes from package scripts.
+        unshare = ["unshare", "--mount-proc", "--pid", "--fork", "--kill-child", "--ipc", "--uts"]
+        command = [*unshare, "mmdebstrap", *options, partial, f"deb {mirror()} {suite} main"]
         done = subprocess.run(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         if done.returncode:
             raise RuntimeError(f"Could not build {image.name}:\n{done.stdout[-4000:]}")

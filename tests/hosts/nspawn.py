@@ -23,7 +23,15 @@ Before=systemd-sysctl.service
 Type=oneshot
 ExecStart=mount --bind /proc/sys/net /proc/sys/net
 ExecStart=mount -o remount,bind,rw /proc/sys/net
+ExecStart=-mount --bind --read-only /proc/mtrr /proc/mtrr
 """
+
+# What acts on the shared kernel. CAP_SYS_BOOT stays: in a PID namespace a reboot ends only that namespace, and
+# nspawn's system call filter refuses kexec and swapon.
+DROPPED_CAPABILITIES = (
+    "CAP_SYS_MODULE,CAP_SYS_RAWIO,CAP_SYS_TIME,CAP_SYS_PACCT,CAP_SYSLOG,CAP_WAKE_ALARM,CAP_BLOCK_SUSPEND,"
+    "CAP_MAC_ADMIN,CAP_MAC_OVERRIDE,CAP_AUDIT_CONTROL"
+)
 
 
 class NspawnHost(Host):
@@ -41,18 +49,21 @@ class NspawnHost(Host):
         (units / "sysinit.target.wants").mkdir(parents=True)
         (units / "own-sysctls.service").write_text(OWN_SYSCTLS)
         (units / "sysinit.target.wants/own-sysctls.service").symlink_to("../own-sysctls.service")
+        (units / "sys-fs-fuse-connections.mount").symlink_to("/dev/null")  # It would show this machine's too.
         (self.folder / "upper/etc/hostname").write_text(f"{self.name}\n")
         (self.folder / "upper/etc/hosts").write_text(f"127.0.0.1 localhost {self.name}\n")
         nspawn = [
             "systemd-nspawn",
             *("--quiet", "--boot", "--register=no", "--keep-unit", "--console=read-only", "--capability=all"),
             *("--resolv-conf=off", "--link-journal=no"),
+            f"--drop-capability={DROPPED_CAPABILITIES}",
+            "--system-call-filter=@keyring bpf",  # For runc.
             f"--directory={self.folder}/root",
             f"--machine={self.namespace}",
             f"--network-namespace-path=/run/netns/{self.namespace}",
             f"--bind={self.folder}/lib:/var/lib",  # An overlay cannot hold the upper layers of other overlays.
         ]
-        environment = {"SYSTEMD_SECCOMP": "0", **({"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"} if cgroup_v2 else {})}
+        environment = {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"} if cgroup_v2 else {}
         try:
             self._launch(
                 ["unshare", "--mount", "sh", "-ec", SUPERVISOR, "supervisor", base, self.folder, *nspawn], environment

@@ -1,8 +1,22 @@
-"""host_facts on a real kernel."""
+"""What a test host shares with this machine, and host_facts on a real kernel."""
 
 import json
+import os
 
 from ansible_collections.warmpool.k8s.tests.hosts import playing
+
+CAP_SYS_MODULE, CAP_SYS_RAWIO, CAP_SYS_TIME = 16, 17, 25
+
+
+def test_a_test_host_has_no_hold_on_this_machines_kernel(host):
+    status = dict(line.split(":") for line in host.run("grep -E '^(CapBnd|Seccomp):' /proc/1/status").splitlines())
+    assert not any(int(status["CapBnd"], 16) >> bit & 1 for bit in (CAP_SYS_MODULE, CAP_SYS_RAWIO, CAP_SYS_TIME))
+    assert status["Seccomp"].strip() == "2"
+    for kind in ("pid", "net", "mnt", "ipc", "uts", "cgroup"):
+        assert host.run(f"readlink /proc/1/ns/{kind}") != os.readlink(f"/proc/self/ns/{kind}")
+    own = "-path /proc/sys/net -o -path /proc/sys/kernel/random/boot_id -o -path /sys/fs/cgroup"
+    places = "/proc/sys /proc/sysrq-trigger /proc/mtrr /sys"
+    assert host.run(f"find {places} '(' {own} ')' -prune -o -type f -writable -print", check=False) == ""
 
 
 def test_probes_leave_nothing_and_a_plain_user_gets_no_guess(host):
