@@ -100,7 +100,8 @@ argument_specs:
         default: false
       gpu_host_runtime_class:
         description: >-
-          Write the RuntimeClass C(nvidia), from the controller. Defaults to C(warmpool_runtime_classes), else V(false).
+          Write the RuntimeClass C(nvidia), from the controller, unless the cluster has one. Defaults to
+          C(warmpool_runtime_classes), else V(false).
         type: bool
         version_added: 0.2.0
       gpu_host_remove_runtime_class:

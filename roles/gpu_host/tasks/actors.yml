@@ -40,9 +40,11 @@
         msg: >-
           Workers get the driver's libraries in {{ __gpu_host_gpu.library_dir }}, and Substrate searches only
           {{ gpu_host_worker_library_dir }}.
-          {{ "Give Substrate's controller ATE_NVIDIA_DRIVER_ROOT=" ~ __gpu_host_gpu.library_dir | dirname
-             if __gpu_host_gpu.library_dir | string is search('/lib64$')
-             else 'In the worker image, make /usr/local/nvidia/lib64 a link to that directory' }},
+          {% if __gpu_host_gpu.library_dir | string is search('/lib64$') -%}
+          Give Substrate's controller ATE_NVIDIA_DRIVER_ROOT={{ __gpu_host_gpu.library_dir | dirname }},
+          {%- else -%}
+          In the worker image, make /usr/local/nvidia/lib64 a link to that directory,
+          {%- endif %}
           and set gpu_host_worker_library_dir to {{ __gpu_host_gpu.library_dir }}.
       - applies: "{{ not __gpu_host_toolkit_dir }}"
         msg: Workers mount nvidia-ctk from the host, and gpu_host_toolkit_dir is empty. Set it to /usr/local/nvidia/toolkit.

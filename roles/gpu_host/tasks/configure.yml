@@ -13,7 +13,6 @@
     notes:
       had_persistence: "{{ __gpu_host_had_persistence | bool }}"
       toolkit_dir: "{{ __gpu_host_toolkit_dir }}"
-      runtime_class: "{{ true if gpu_host_runtime_class | bool or 'runtime_class' in __gpu_host_notes else omit }}"
   register: __gpu_host_files
 
 - name: Configure | Rebuild the initramfs

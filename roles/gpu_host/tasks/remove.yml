@@ -1,11 +1,7 @@
 ---
-# k3s and the GPU Operator have a class of the same name, which is not ours to delete.
 - name: Remove | Delete the RuntimeClass nvidia
-  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: runtime_classes}
-  vars:
-    host_common_runtime_classes: [{name: nvidia}]
-    host_common_state: absent
-  when: gpu_host_remove_runtime_class | bool and 'runtime_class' in __gpu_host_notes
+  ansible.builtin.include_tasks: runtime_class.yml
+  when: gpu_host_remove_runtime_class | bool
 
 - name: Remove | Take the handler from containerd, while its runtime is still there
   warmpool.k8s.containerd_handlers:

@@ -51,8 +51,5 @@
       when: gpu_host_actor_obstacles | length > 0
 
 - name: Verify | Offer the proven handler as the RuntimeClass nvidia
-  ansible.builtin.include_role: {name: warmpool.k8s.host_common, tasks_from: runtime_classes}
-  vars:
-    host_common_runtime_classes: [{name: nvidia}]
-    host_common_state: present
+  ansible.builtin.include_tasks: runtime_class.yml
   when: gpu_host_runtime_class | bool

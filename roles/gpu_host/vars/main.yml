@@ -21,6 +21,15 @@ __gpu_host_handler:
   enable_cdi: "{{ true if gpu_host_cdi | bool and __gpu_host_containerd_has_cdi else omit }}"
 __gpu_host_sets_handler: "{{ gpu_host_containerd | bool and __gpu_host_containerd.layout == 'containerd' }}"
 
+# The role node_labels sets this selector's label where the running containerd has the handler.
+__gpu_host_runtime_class:
+  apiVersion: node.k8s.io/v1
+  kind: RuntimeClass
+  metadata: {name: nvidia}
+  handler: nvidia
+  scheduling:
+    nodeSelector: {warmpool/runtime.nvidia: "true"}
+
 # NVIDIA's repositories, and the key of each by NVIDIA's name for the distribution.
 __gpu_host_cuda_keys:
   debian12: {file: 3bf863cc.pub, fingerprint: EB693B3035CD5710E231E123A4B469963BF863CC}

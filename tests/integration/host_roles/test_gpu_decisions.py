@@ -119,7 +119,7 @@ DRIVERS = {
 CASES = {
     **{name: case for name, (case, *_) in (REFUSALS | DRIVERS).items()},
     "adopted": Case(
-        {"driver_branch": 580, "runtime_class": True, **NO_COPY},
+        {"driver_branch": 580, **NO_COPY},
         gpu_facts(MISMATCH, library="/usr/lib64/libnvidia-ml.so.580.95.05")
         | containerd(version="1.6.20", cdi=None, handlers=["nvidia", "runc"]),
     ),
@@ -128,7 +128,7 @@ CASES = {
     "another branch came": Case(
         {"driver_branch": 535, "reboot_required": False, "imex": "host"}, WORKING | installed("driver"), "verify"
     ),
-    "their module stays": Case({"state": "absent", "remove_runtime_class": True}, MODULE_ONLY),
+    "their module stays": Case({"state": "absent"}, MODULE_ONLY),
 }
 
 
@@ -179,12 +179,6 @@ def test_a_driver_and_a_handler_of_someone_else_are_adopted(outcomes):
     assert "A reboot is owed" in outcome.messages
 
 
-def test_the_runtime_class_nvidia_is_written_and_noted(outcomes):
-    (manifest,) = outcomes["adopted"].calls("apply")[0]["definitions"]
-    assert (manifest["metadata"]["name"], manifest["handler"]) == ("nvidia", "nvidia")
-    assert outcomes["adopted"].calls("host_settings")[0]["notes"]["runtime_class"] is True
-
-
 def test_an_nvlink_5_board_gets_what_its_fabric_manager_needs(outcomes):
     sets = packages(outcomes["b200"].calls("host_packages")[0])
     assert sets["fabric_manager"] == ["nvidia-fabricmanager=580.65.06", "libnvidia-nscq=580.65.06"]
@@ -203,7 +197,7 @@ def test_the_result_is_held_against_the_variables(outcomes):
         assert words in outcomes["another branch came"].failure
 
 
-def test_removal_spares_a_module_and_a_runtime_class_of_someone_else(outcomes):
+def test_removal_spares_a_module_of_someone_else(outcomes):
     outcome = outcomes["their module stays"]
     assert outcome.writes == ["containerd_handlers", "host_packages", "host_settings"]
     assert "reboot" not in outcome.messages
