@@ -18,6 +18,38 @@ def actor_api(request, lab):
 
 
 @pytest.fixture
+def template(lab, namespace):
+    """The name of an ActorTemplate that fits every gVisor pool."""
+    create_template(lab, namespace, "idle")
+    return "idle"
+
+
+def create_template(lab, namespace, name, **fields):
+    container = {"name": "idle", "image": f"registry.example.com/idle@sha256:{'0' * 64}"}
+    spec = {"containers": [container], "snapshotsConfig": {"location": "gs://snapshots/idle"}, **fields}
+    metadata = {"name": name, "namespace": namespace}
+    lab.api.create({"apiVersion": "ate.dev/v1alpha1", "kind": "ActorTemplate", "metadata": metadata, "spec": spec})
+
+
+def fences(lab, actor_api, namespace):
+    """Whatever on_busy has left behind."""
+    objects = [*lab.api.list("v1", "Pod", namespace), *lab.api.list("ate.dev/v1alpha1", "WorkerPool", namespace)]
+    staying = [obj["metadata"] for obj in objects if "deletionTimestamp" not in obj["metadata"]]
+    keys = [key for item in staying for key in {**item.get("labels", {}), **item.get("annotations", {})}]
+    uids = {item["uid"] for item in staying}
+    with actor_api.scheduler.lock:
+        return [
+            *(key for key in keys if key.startswith("warmpool/fence") or "deletion-cost" in key),
+            *(name for atespace, name in actor_api.scheduler.actors if atespace == "warmpool-fences"),
+            *(
+                each.pod
+                for each in actor_api.scheduler.workers.values()
+                if each.uid in uids and each.state == "DRAINING"
+            ),
+        ]
+
+
+@pytest.fixture
 def make_pool(run, namespace, actor_api):
     """Creates a ready pool, and returns its workers as the actor API knows them."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
@@ -31,12 +32,19 @@ class ActorRef(NamedTuple):
         return f"{self.atespace}/{self.name}"
 
 
+def template_ref(option: str, namespace: str) -> ActorRef:
+    """What the option actor_template names for a pool in `namespace`."""
+    if not re.fullmatch(r"([a-z0-9-]+/)?[a-z0-9][a-z0-9.-]*", option):
+        raise Failure("Invalid", f'actor_template must be a name or namespace/name, not "{option}".')
+    atespace, _, name = option.rpartition("/")
+    return ActorRef(atespace or namespace, name)
+
+
 class Worker(NamedTuple):
     name: str  #: The API's own, which is not the pod's.
     namespace: str
     pool: str
     pod: str
-    pod_uid: str
     labels: Mapping[str, str]  #: The pool's, as they were at the pod's latest change.
     state: str  #: ACTIVE, DRAINING or UNAVAILABLE.
     load: int  #: How many actors it hosts.
@@ -62,8 +70,9 @@ class ActorApi:
         if not (self.one_actor_per_worker or (counts and service.has("ListWorkerActorAssignments"))):
             raise Failure("Unsupported", "This release does not tell which workers are busy in a way that is known.")
 
-    def workers(self) -> list[Worker]:
-        return [_worker(item) for item in self._pages("ListWorkers", "workers")]
+    def workers(self) -> dict[str, Worker]:
+        """By their pods' UIDs."""
+        return {item.get("worker_pod_uid", ""): _worker(item) for item in self._pages("ListWorkers", "workers")}
 
     def actors_on(self, worker: Worker) -> list[ActorRef]:
         if self.one_actor_per_worker or not worker.load:
@@ -181,7 +190,6 @@ def _worker(item: Manifest) -> Worker:
         namespace=item.get("worker_namespace", ""),
         pool=item.get("worker_pool", ""),
         pod=item.get("worker_pod", ""),
-        pod_uid=item.get("worker_pod_uid", ""),
         labels=item.get("labels", {}),
         state=_state(item),
         load=1 if actor else int(dig(item, "status", "allocated", "actors", default=0)),

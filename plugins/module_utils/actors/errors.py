@@ -22,10 +22,10 @@ _WAYS_OUT = {
 
 
 class RpcError(Failure):
-    """`code` is gRPC's status by name, such as ABORTED, and `said` is the server's own wording."""
+    """`code` is gRPC's status by name, such as ABORTED, and `brief` is a clause with the server's own wording."""
 
     def __init__(self, method: str, code: str, said: str) -> None:
         self.code = code
-        self.said = " ".join(said.split()).rstrip(".") or "no message"
-        message = f"The call {method} to Substrate's API ended with {code}: {self.said}.{_WAYS_OUT.get(code, '')}"
+        self.brief = f"{method} ended with {code}: {' '.join(said.split()).rstrip('.') or 'no message'}"
+        message = f"The call to Substrate's {self.brief}.{_WAYS_OUT.get(code, '')}"
         super().__init__(_REASONS.get(code, "ServerError"), message)

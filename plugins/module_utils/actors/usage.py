@@ -25,7 +25,7 @@ def usage_by_pool(task: Task) -> defaultdict[tuple[str, str], PoolUsage]:
     """By namespace and name. A pool of which the API knows no worker counts zeros."""
     pools: defaultdict[tuple[str, str], PoolUsage] = defaultdict(PoolUsage)
     with actor_api(task) as api:
-        for worker in api.workers():
+        for worker in api.workers().values():
             usage = pools[worker.namespace, worker.pool]
             usage.actors += worker.load
             if worker.load:

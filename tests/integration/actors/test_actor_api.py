@@ -41,7 +41,7 @@ def test_workers_are_counted_and_an_actor_lives_and_goes(lab, namespace, actor_a
     ref = ActorRef("mine", "one")
     with access.actor_api(task(lab)) as api:
         assert api.can_drain() is (actor_api.scheduler.generation == "v1")
-        (busy,) = (worker for worker in api.workers() if worker.load)
+        (busy,) = (worker for worker in api.workers().values() if worker.load)
         assert (busy.pod, api.actors_on(busy)) == (workers[0].pod, [(namespace, "agents-1")])
         api.create_atespace("mine")
         api.create(ref, TEMPLATE, {"team": namespace})
