@@ -25,6 +25,7 @@ build_ignore:
   - tests/hosts
   - tests/integration
   - tests/packaging
+  - tests/recordings
   - tests/requirements.txt
   - tests/run
   - tests/support

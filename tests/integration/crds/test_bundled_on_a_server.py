@@ -71,8 +71,8 @@ def test_a_domain_gets_its_defaults_and_is_immutable(server):
     assert "immutable" in refusal(server, manifest(stored["apiVersion"], stored["kind"], spec | {"numNodes": 2}))
 
 
-def test_every_recorded_manifest_gets_upstreams_verdict(server, reference):
-    for line in (reference / "cases/workerpool-verdicts.jsonl").read_text().splitlines():
+def test_every_recorded_manifest_gets_upstreams_verdict(server, recordings):
+    for line in (recordings / "cases/workerpool-verdicts.jsonl").read_text().splitlines():
         case = json.loads(line)
         try:
             path = "/apis/ate.dev/v1alpha1/namespaces/default/workerpools"
@@ -91,10 +91,10 @@ def objects_in(value, kinds):
             yield from objects_in(child, kinds)
 
 
-def test_all_that_the_real_controllers_wrote_is_stored_unchanged(server, reference):
+def test_all_that_the_real_controllers_wrote_is_stored_unchanged(server, recordings):
     kinds = {crd["spec"]["names"]["kind"] for crd in bundled.all_crds()}
     written = {}
-    for path in (reference / "traces").rglob("*.jsonl"):
+    for path in (recordings / "traces").rglob("*.jsonl"):
         for line in path.read_text().splitlines():
             for obj in objects_in(json.loads(line), kinds):
                 body = {key: value for key, value in obj.items() if key != "metadata"}
