@@ -5,7 +5,7 @@ TESTS := $(RUN) python -m ansible_collections.warmpool.k8s.tests
 # Some test files share a lab or a host, and run in order.
 PYTEST := $(RUN) pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: help demo lab lint test test-packaging test-compat test-hosts test-vm test-hosts-setup benchmark dist reference
+.PHONY: help demo lab lint test test-unit test-packaging test-compat test-hosts test-vm test-hosts-setup benchmark dist reference
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -25,6 +25,9 @@ lint: .venv/.test  ## ruff, mypy and ansible-lint
 
 test: .venv/.test  ## Unit and integration tests
 	$(PYTEST)
+
+test-unit: .venv/.test  ## Only the tests that need no lab
+	$(PYTEST) tests/unit
 
 test-packaging: .venv/.test  ## The tarball, Galaxy's checks, the documentation and its examples
 	$(PYTEST) tests/packaging
@@ -48,7 +51,7 @@ benchmark: .venv/.test  ## Speed beside kubernetes.core and kubectl, and at ten 
 dist: .venv/.lab  ## Build the collection's tarball
 	$(RUN) ansible-galaxy collection build --force --output-path dist
 
-reference: .venv/.test  ## Write docs/reference.md from the modules' and roles' documentation
+reference: .venv/.test  ## Write docs/reference/ from the documentation of the plugins and roles
 	$(TESTS).packaging.reference
 
 .venv/.lab: requirements.txt tests/lab/requirements.txt

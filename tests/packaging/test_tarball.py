@@ -7,7 +7,7 @@ import yaml
 from ansible_collections.warmpool.k8s.tests.packaging.commands import CHECKOUT, run
 
 CONTENTS = {
-    *("MANIFEST.json", "FILES.json", "README.md", "CHANGELOG.md", "LICENSE", "requirements.txt"),
+    *("MANIFEST.json", "FILES.json", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "requirements.txt"),
     *("changelogs", "docs", "examples", "meta", "playbooks", "plugins", "roles", "tests"),
 }
 # The others first build a virtual environment, for which ansible-test downloads a script from its own servers.
