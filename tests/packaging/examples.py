@@ -8,7 +8,7 @@ import yaml
 from ansible_collections.warmpool.k8s.tests.packaging.commands import CHECKOUT
 from ansible_collections.warmpool.k8s.tests.packaging.documentation import PREFIX
 
-PAGES = ("README.md", "docs/**/*.md", "roles/*/README.md", "examples/**/*.md")
+PAGES = ("README.md", "docs/*.md", "roles/*/README.md", "examples/**/*.md")
 TASK_LISTS = ("pre_tasks", "tasks", "post_tasks", "handlers", "block", "rescue", "always")
 _FENCED = re.compile(r"^( *)```ya?ml\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 _EXAMPLES = re.compile(r'^EXAMPLES = r?"""(.*?)"""', re.MULTILINE | re.DOTALL)

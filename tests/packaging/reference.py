@@ -156,11 +156,18 @@ def cluster_modules_page():
     ]
 
 
+def meaning_of_variable(variable):
+    """Without the sentence on its default, which ansible-doc needs and these tables have a column for."""
+    default = re.escape(code(variable.default).strip("`"))
+    sentence = rf" ((Defaults to|By default) `{variable.fallback}`.*?|By default `?{default}`?)\.(?= |$)"
+    return re.sub(sentence, "", meaning(variable.spec))
+
+
 def role_variable_row(variable):
     default = default_of({**variable.spec, "default": variable.default})
     if variable.fallback:
         default = f"[`{variable.fallback}`](variables.md)" + (f", else {default}" if default else "")
-    return f"`{variable.name}`", type_of(variable.spec), default, meaning(variable.spec)
+    return f"`{variable.name}`", type_of(variable.spec), default, meaning_of_variable(variable)
 
 
 def role_page(name):
@@ -194,6 +201,13 @@ def variables_set(results):
     return table(("Variable", "Meaning"), [(f"`{name}`", meaning(rules)) for name, rules in results.items()])
 
 
+def meaning_for_roles(variables):
+    roles = {}
+    for role, variable in variables.items():
+        roles.setdefault(meaning_of_variable(variable), []).append(f"`{role}`")
+    return " ".join(f"In {', '.join(names)}: " * (len(roles) > 1) + text for text, names in roles.items())
+
+
 def variables_page():
     readers = {}
     for name in described.role_names():
@@ -206,15 +220,15 @@ def variables_page():
         if name not in own["inputs"]:
             first = next(iter(by_role.values()))
             defaults = dict.fromkeys(default_of({"default": variable.default}) for variable in by_role.values())
-            # A role's own variable is described as falling back to this one.
-            text = re.sub(rf" By default `{name}`[^.]*\.", "", meaning(first.spec))
+            text = meaning_for_roles(by_role)
             roles = ", ".join(link(role, "role") for role in by_role)
             rows.append((f"`{name}`", type_of(first.spec), " or ".join(filter(None, defaults)), text, roles))
+    rows.sort(key=lambda row: row[0].strip("`"))
     return [
         *("# Variables", ""),
         "Every `warmpool_` variable. Where a role is named, the role's own variable of the same meaning beats it.",
         *("[Playbooks](../playbooks.md) says where to set them.", ""),
-        *section("Inputs", table(("Variable", "Type", "Default", "Meaning", "Role"), sorted(rows))),
+        *section("Inputs", table(("Variable", "Type", "Default", "Meaning", "Role"), rows)),
         *section("What the collection sets", variables_set(own["results"])),
     ]
 

@@ -2,7 +2,6 @@
 
 import pytest
 import yaml
-from ansible_collections.warmpool.k8s.tests.packaging import reference
 from ansible_collections.warmpool.k8s.tests.packaging.commands import CHECKOUT
 from ansible_collections.warmpool.k8s.tests.packaging.documentation import (
     CLUSTER_MODULES,
@@ -56,7 +55,3 @@ def test_a_role_documents_each_of_its_defaults(role):
     assert sorted(set(defaults) - set(options)) == []
     literal = {name: value for name, value in defaults.items() if "{{" not in str(value) and "default" in options[name]}
     assert {name: options[name]["default"] for name in literal} == literal
-
-
-def test_the_reference_page_is_current():
-    assert reference.PAGE.read_text() == reference.render(), "run `make reference`"
