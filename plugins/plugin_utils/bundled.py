@@ -3,26 +3,43 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 
 from ..module_utils.crds.mark import DIGEST_ANNOTATION, schema_digest
 from .definitions import fluid, fluid_cache, fluid_operations, nvidia, substrate
 from .definitions.schema import Schema
 
-COMPONENTS = ("substrate", "fluid", "nvidia")
-SUBSTRATE_SETS = ("baseline", "v1")
+#: Each component's sets of CRDs by name, the default first. A cluster can have only one set of a component.
+_SETS = {
+    "substrate": {"baseline": substrate.BASELINE, "v1": substrate.V1},
+    "fluid": {"only": fluid.CRDS + fluid_cache.CRDS + fluid_operations.CRDS},
+    "nvidia": {"only": nvidia.CRDS},
+}
+COMPONENTS = tuple(_SETS)
 
-_SUBSTRATE = {"baseline": substrate.BASELINE, "v1": substrate.V1}
-_OTHERS = {"fluid": fluid.CRDS + fluid_cache.CRDS + fluid_operations.CRDS, "nvidia": nvidia.CRDS}
 _BY_TYPE = {
     (f"{crd['spec']['group']}/{crd['spec']['versions'][0]['name']}", crd["spec"]["names"]["kind"]): crd
-    for group in (*_SUBSTRATE.values(), *_OTHERS.values())
-    for crd in group
+    for sets in _SETS.values()
+    for members in sets.values()
+    for crd in members
 }
 
 
-def crds(component: str, substrate_set: str = "baseline") -> list[Schema]:
-    """A component's CRDs, ready to send to an API server."""
-    return [_finished(crd) for crd in (_SUBSTRATE[substrate_set] if component == "substrate" else _OTHERS[component])]
+def crds(component: str, set_name: str = "") -> list[Schema]:
+    """A component's set of that name, or else its default one, ready to send to an API server."""
+    sets = _SETS[component]
+    return [_finished(crd) for crd in sets.get(set_name) or next(iter(sets.values()))]
+
+
+def candidates(component: str, set_name: str | None) -> list[Schema]:
+    """A component's set of that name, or else all its sets."""
+    names = [name for name in _SETS[component] if name == set_name] or list(_SETS[component])
+    return [crd for name in names for crd in crds(component, name)]
+
+
+def groups(components: Iterable[str]) -> set[str]:
+    """The API groups of these components."""
+    return {crd["spec"]["group"] for name in components for members in _SETS[name].values() for crd in members}
 
 
 def all_crds() -> list[Schema]:

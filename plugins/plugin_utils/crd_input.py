@@ -12,13 +12,6 @@ from ..module_utils.kinds.core.crd import name_of
 from . import bundled
 from .sources import Document
 
-_GROUPS = {
-    "ate.dev": "substrate",
-    "data.fluid.io": "fluid",
-    "workload.fluid.io": "fluid",
-    "resource.nvidia.com": "nvidia",
-}
-
 
 def refuse_unused_options(params: Params) -> None:
     """An option that the chosen source cannot honour would otherwise pass for a choice that was made."""
@@ -33,14 +26,8 @@ def refuse_unused_options(params: Params) -> None:
 
 
 def bundled_candidates(components: Sequence[str], substrate_set: str | None) -> list[Manifest]:
-    """With no set named, both: the module takes the one that the cluster already has."""
-    sets = [substrate_set] if substrate_set else bundled.SUBSTRATE_SETS
-    return [
-        crd
-        for component in components
-        for name in (sets if component == "substrate" else sets[:1])
-        for crd in bundled.crds(component, name)
-    ]
+    """With no set named, all: the module takes the one that the cluster already has."""
+    return [crd for name in components for crd in bundled.candidates(name, substrate_set)]
 
 
 def among(documents: Sequence[Document], components: Sequence[str] | None = None) -> list[Manifest]:
@@ -56,7 +43,7 @@ def among(documents: Sequence[Document], components: Sequence[str] | None = None
         document.locate(twice) for document in found if document.manifest != firsts[name_of(document.manifest)]
     )
 
-    unwanted = {group for group, component in _GROUPS.items() if components is not None and component not in components}
+    unwanted = set() if components is None else bundled.groups(bundled.COMPONENTS) - bundled.groups(components)
     return [document.manifest for document in found if document.manifest["spec"]["group"] not in unwanted]
 
 

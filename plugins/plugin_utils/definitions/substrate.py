@@ -1,17 +1,15 @@
-"""Agent Substrate's WorkerPool and SandboxConfig, in the baseline (ate.dev/v1alpha1) and in ate.dev/v1."""
+"""Agent Substrate's CRDs, in the baseline (ate.dev/v1alpha1) and in ate.dev/v1."""
 
 from __future__ import annotations
 
-from .core import NODE_AFFINITY, RESOURCES, TOLERATIONS
+from .core import DNS_LABEL, KEY_PREFIX, NODE_AFFINITY, RESOURCES, TOLERATIONS, WORD, standard_condition
 from .schema import (
     ATOMIC_LIST,
     BOOLEAN,
     COUNT,
-    INT64,
     STRING,
     STRING_MAP,
     TEXT,
-    TIME,
     Schema,
     about,
     column,
@@ -23,6 +21,7 @@ from .schema import (
     rules,
     scale,
 )
+from .substrate_actors import ACTOR_TEMPLATE, BASELINE_DRIVER_CONFIG, V1_DRIVER_CONFIG
 
 _CLASS = one_of("gvisor", "microvm")
 _DEFAULTED_CLASS = about("The sandbox technology.", _CLASS | {"default": "gvisor"})
@@ -118,20 +117,19 @@ _BASELINE_CONFIG = record(
 BASELINE = [
     _worker_pool("ate.dev/v1alpha1", record("spec", spec=_BASELINE_POOL | _GPU_RULES, status=record(**_COUNTERS))),
     _sandbox_config("ate.dev/v1alpha1", _BASELINE_CONFIG, column("Default", ".spec.default", "boolean")),
+    ACTOR_TEMPLATE,
+    BASELINE_DRIVER_CONFIG,
 ]
 
-_DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_KEY_PREFIX = f"({_DNS_LABEL}([.]{_DNS_LABEL})*/)?"
-_WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
 # Plain patterns, where Kubernetes' own `format` library would do, so that the rules also run offline.
 _POD_KEYS = {"maxProperties": 64} | rules(
     ("!self.exists(k, k.matches('(^|[.])ate[.]dev/'))", "keys under ate.dev and its subdomains belong to Substrate"),
     (
-        f"self.all(k, k.matches('^{_KEY_PREFIX}{_WORD}$') && !k.matches('^[^/]{{254,}}/|[^/]{{64}}$'))",
+        f"self.all(k, k.matches('^{KEY_PREFIX}{WORD}$') && !k.matches('^[^/]{{254,}}/|[^/]{{64}}$'))",
         "each key must be a name of at most 63 characters, with an optional DNS prefix, as in example.com/team",
     ),
 )
-_LABEL_VALUE = STRING | {"maxLength": 63, "pattern": f"^({_WORD})?$"}
+_LABEL_VALUE = STRING | {"maxLength": 63, "pattern": f"^({WORD})?$"}
 _CONFIG_REF = record("name", name=TEXT | {"maxLength": 253})
 _V1_CLASSES = (
     keyed_by("name", record("name", name=_CLASS, configRef=about("The SandboxConfig to use.", _CONFIG_REF)))
@@ -155,18 +153,7 @@ _V1_POOL = record(
         ),
     ),
 )
-_CONDITION = record(
-    "type",
-    "status",
-    "reason",
-    "lastTransitionTime",
-    type=STRING | {"maxLength": 316, "pattern": f"^{_KEY_PREFIX}{_WORD}$"},
-    status=one_of("True", "False", "Unknown"),
-    reason=TEXT | {"maxLength": 1024, "pattern": "^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$"},
-    message=STRING | {"maxLength": 32768, "default": ""},
-    lastTransitionTime=TIME,
-    observedGeneration=INT64 | {"minimum": 0},
-)
+_CONDITION = standard_condition(default="")
 _RESOLVED_CLASS = record(
     "name", name=_CLASS, configRef=_CONFIG_REF, pendingConfigRef=_CONFIG_REF, conditions=keyed_by("type", _CONDITION)
 )
@@ -180,7 +167,7 @@ _SHORT_NAME = rules(("size(self.metadata.name) < 64", "a pool's name can have at
 
 _VERSION = record(
     "name",
-    name=TEXT | {"maxLength": 63, "pattern": f"^{_DNS_LABEL}$"},
+    name=TEXT | {"maxLength": 63, "pattern": f"^{DNS_LABEL}$"},
     state=one_of("Enabled", "Disabled", default="Enabled"),
     assets=_assets(TEXT | {"maxLength": 2048}),
 )
@@ -206,4 +193,5 @@ V1 = [
         column("Resolved", '.status.sandboxClasses[*].conditions[?(@.type=="Resolved")].status'),
     ),
     _sandbox_config("ate.dev/v1", _V1_CONFIG, column("Default", ".spec.defaultVersion")),
+    V1_DRIVER_CONFIG,
 ]

@@ -33,7 +33,7 @@ def refusal(server, obj):
 
 def test_the_mark_survives_storage(server):
     stored = server.api.list(*CRD)
-    assert len(stored) == 20
+    assert len(stored) == len(bundled_crds())
     assert all(is_bundled(crd) for crd in stored)
 
 

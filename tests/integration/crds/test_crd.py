@@ -15,7 +15,7 @@ from ansible_collections.warmpool.k8s.tests.support.lifecycle import prove_lifec
 from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
 from ansible_collections.warmpool.k8s.tests.support.running import Runner
 
-POOLS, CONFIGS = "workerpools.ate.dev", "sandboxconfigs.ate.dev"
+POOLS = "workerpools.ate.dev"
 TEXT = {"type": "string"}
 BACKGROUND = {"async": 300, "poll": 1}
 
@@ -75,13 +75,13 @@ def test_bundled_crds_fill_gaps_in_the_clusters_own_set_and_replace_only_ours(se
 
     both = {"components": ["substrate", "nvidia"]}
     first, again, removal = play_crd(both | {"force": True}, both, both | {"state": "absent"})
-    assert list(actions(first).values()) == ["kept", "created", "kept", "updated"]
+    assert list(actions(first).values()) == ["kept", "created", "created", "kept", "updated"]
     assert first["resources"][1]["versions"] == ["v1"]
     assert not again["changed"]
     assert reason(removal) == "InUse"
     assert f"CRD {POOLS} was left as it is" in removal["msg"]
     assert "someone else's" in removal["msg"]
-    assert sorted(versions(server).values()) == [1, 1, 1, 2]
+    assert sorted(versions(server).values()) == [1, 1, 1, 1, 2]
 
 
 def test_a_folder_replaces_ours_and_keeps_what_others_added(server, play_crd, tmp_path):
@@ -93,8 +93,8 @@ def test_a_folder_replaces_ours_and_keeps_what_others_added(server, play_crd, tm
     (tmp_path / "crds/all.yaml").write_text(yaml.safe_dump_all([account, *theirs, *bundled.crds("nvidia")]))
 
     replaced, ours = play_crd({"src": "crds", "components": ["substrate"]}, {"components": ["substrate"]})
-    assert actions(replaced) == {POOLS: "updated", CONFIGS: "updated"}
-    assert actions(ours) == {POOLS: "kept", CONFIGS: "kept"}
+    assert list(actions(replaced).values()) == ["updated"] * 4
+    assert list(actions(ours).values()) == ["kept"] * 4
     stored = server.api.get(*CRD, POOLS)
     assert (is_bundled(stored), stored["metadata"]["labels"]) == (False, {"team": "a"})
     assert "annotations" not in stored["metadata"]
@@ -146,9 +146,9 @@ def test_a_stored_version_never_vanishes(server, play_crd):
     v1 = {"components": ["substrate"], "substrate_set": "v1"}
     refused, removed, moved = play_crd(v1 | {"force": True}, v1 | {"state": "absent"}, v1)
     assert reason(refused) == "Incompatible"
-    assert refused["msg"].count("the stored version v1alpha1 would vanish") == 2
+    assert refused["msg"].count("the stored version v1alpha1 would vanish") == 3
     assert set(actions(removed).values()) == {"deleted"}
-    assert [row["versions"] for row in moved["resources"]] == [["v1"], ["v1"]]
+    assert [row["versions"] for row in moved["resources"]] == [["v1"]] * 3
 
 
 def test_substrates_real_generations(server, play_crd, reference):

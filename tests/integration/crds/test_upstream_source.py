@@ -72,6 +72,6 @@ def test_the_known_releases_replace_the_bundled_crds(server, play_crd, mirror, r
 
     theirs = {"components": components, "source": "upstream", "base_url": mirror.url}
     _, replaced, again, upgraded = play_crd({"components": components}, theirs, theirs, theirs | {"pins": newer})
-    assert {row["action"] for row in replaced["resources"]} == {"created", "updated"}
+    assert {row["action"] for row in replaced["resources"]} == {"updated"}
     assert (again["changed"], upgraded["changed"]) == (False, True)
     assert all("warmpool" not in str(crd["metadata"]["annotations"]) for crd in server.api.list(*CRD))

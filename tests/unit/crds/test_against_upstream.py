@@ -56,7 +56,7 @@ def cases(folder, *source):
 
 EXACT = [
     *cases("substrate/2026-08-baseline", "substrate"),
-    *cases("substrate/2026-10-v1", "substrate", "v1"),
+    *cases("substrate/2026-10-v1", "substrate", "v1")[:2],  # No v1 file of CSIDriverConfig was recorded.
     *cases("nvidia/v0.4.0", "nvidia"),
 ]
 FLUID = cases("fluid", "fluid")
@@ -76,6 +76,22 @@ def test_substrate_and_nvidia_match_field_by_field(reference, folder, ours):
         return {path: (constraints(node), path and len(node.get(RULES, ()))) for path, node in nodes.items()}
 
     assert summary(fields(schema_of(ours))) == summary(expected)
+
+
+@pytest.mark.parametrize(
+    ("component", "folder"),
+    [
+        ("substrate", "substrate/2026-08-baseline"),
+        ("fluid", "fluid/v1.0.8"),
+        ("fluid", "fluid/main"),
+        ("nvidia", "nvidia/v0.4.0"),
+    ],
+)
+def test_every_kind_of_upstream_is_bundled(reference, component, folder):
+    theirs = {path.stem for path in (reference / "upstream" / folder).glob("*.*_*.yaml")}
+    ours = {f"{crd['spec']['group']}_{crd['spec']['names']['plural']}" for crd in bundled.crds(component)}
+    assert theirs
+    assert theirs - ours == set()
 
 
 def fluid_releases(reference, ours):

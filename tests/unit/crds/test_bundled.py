@@ -8,7 +8,8 @@ def kinds(crds):
 
 
 def test_components_hold_their_kinds():
-    assert kinds(bundled.crds("substrate")) == ["WorkerPool", "SandboxConfig"]
+    assert kinds(bundled.crds("substrate")) == ["WorkerPool", "SandboxConfig", "ActorTemplate", "CSIDriverConfig"]
+    assert kinds(bundled.crds("substrate", "v1")) == ["WorkerPool", "SandboxConfig", "CSIDriverConfig"]
     assert kinds(bundled.crds("nvidia")) == ["ComputeDomain", "ComputeDomainClique"]
     engines = ["Alluxio", "GooseFS", "Jindo", "JuiceFS", "EFC", "Vineyard", "Thin", "Cache"]
     others = {"Dataset", "ThinRuntimeProfile", "CacheRuntimeClass", "AdvancedStatefulSet"}
@@ -48,3 +49,34 @@ def test_a_mark_written_by_the_first_release_is_still_recognised():
     version = {"name": "v1", "served": True, "schema": {"openAPIV3Schema": {"type": "object", "description": "\xe9"}}}
     stored = {"metadata": {"annotations": {"warmpool.k8s/bundled-schema": digest}}, "spec": {"versions": [version]}}
     assert mark.is_bundled(stored)
+
+
+FIRST_RELEASE = {
+    "workerpools.ate.dev/v1alpha1": "7d37e437f303fdd9",
+    "sandboxconfigs.ate.dev/v1alpha1": "409e31552820086d",
+    "workerpools.ate.dev/v1": "396aa1dec4cd46ac",
+    "sandboxconfigs.ate.dev/v1": "552821dee3f62bfb",
+    "datasets.data.fluid.io/v1alpha1": "77866450a2416cf0",
+    "alluxioruntimes.data.fluid.io/v1alpha1": "c1daafdd63b8897e",
+    "goosefsruntimes.data.fluid.io/v1alpha1": "dadb83500ccb1fdf",
+    "jindoruntimes.data.fluid.io/v1alpha1": "49653173c68063ca",
+    "juicefsruntimes.data.fluid.io/v1alpha1": "2ae2a8b7ba6925e3",
+    "efcruntimes.data.fluid.io/v1alpha1": "0920dcec396387ef",
+    "vineyardruntimes.data.fluid.io/v1alpha1": "96d9daea8be77161",
+    "thinruntimes.data.fluid.io/v1alpha1": "9906bf00e60c3957",
+    "thinruntimeprofiles.data.fluid.io/v1alpha1": "c216bc772b79c9dd",
+    "cacheruntimes.data.fluid.io/v1alpha1": "6ba862e29eaae89b",
+    "cacheruntimeclasses.data.fluid.io/v1alpha1": "d1449d7418bd7d30",
+    "advancedstatefulsets.workload.fluid.io/v1alpha1": "96b960e75a35c27e",
+    "computedomains.resource.nvidia.com/v1beta1": "bea521b17cb869a7",
+    "computedomaincliques.resource.nvidia.com/v1beta1": "f9e0958d498a4373",
+}
+
+
+def test_the_first_releases_schemas_are_as_they_were():
+    """A changed schema is rewritten on every cluster, after a check of all its objects. Change one on purpose only."""
+    now = {
+        f"{crd['metadata']['name']}/{crd['spec']['versions'][0]['name']}": mark.schema_digest(crd)[7:23]
+        for crd in bundled.all_crds()
+    }
+    assert {name: now[name] for name in FIRST_RELEASE} == FIRST_RELEASE
