@@ -8,6 +8,7 @@ action_groups:
     - check_scale
     - compute_domain
     - compute_domain_info
+    - controller_plan
     - crd
     - data_load
     - dataset
@@ -15,6 +16,7 @@ action_groups:
     - export
     - node
     - node_drain
+    - preflight
     - report
     - runtime
     - runtime_info

@@ -35,7 +35,17 @@ inputs:
   warmpool_node_taints:
     description: Taints for a machine's Node, such as V(key=value:NoSchedule).
     type: list
+  warmpool_systems:
+    description: The systems that the playbook C(preflight) checks, of substrate, fluid and nvidia. By default C(crds_components).
+    type: list
+  warmpool_preflight_skip:
+    description: Checks that the playbook C(preflight) leaves out, such as V(fluid/webhook).
+    type: list
 results:
+  controllers_health:
+    description: The last result of M(warmpool.k8s.preflight), from the role C(controllers).
+  controllers_result:
+    description: The result of M(warmpool.k8s.controller_plan), from the role C(controllers).
   crds_pending:
     description: The names of the CRDs that check mode would have installed.
   gpu_host_actor_obstacles:
@@ -50,6 +60,8 @@ results:
     description: The fact that M(warmpool.k8s.host_facts) sets.
   warmpool_node:
     description: A Node's labels, taints and state, from the inventory plugin C(nodes).
+  warmpool_preflight:
+    description: The result of M(warmpool.k8s.preflight), from the playbook C(preflight).
   warmpool_validation:
     description: The result of M(warmpool.k8s.validate), from the playbook C(validate).
   workloads_result:

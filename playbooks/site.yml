@@ -1,15 +1,21 @@
 ---
-- name: Check the inputs
+- name: Check the inputs, and install the controllers
   hosts: "{{ query('warmpool.k8s.clusters') }}"
   serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
   gather_facts: false
   tasks:
     - name: Find a slip in the variables before anything is written
       warmpool.k8s.check_inputs:
-        roles: [crds, workloads, report]
+        roles: [controllers, crds, workloads, report]
         connect: true
       register: __warmpool_inputs  # The machines of a cluster that fails here are left out.
-      tags: [inputs, workloads]
+      tags: [inputs, controllers, workloads]
+
+    - name: Run the role controllers
+      ansible.builtin.import_role: {name: warmpool.k8s.controllers, rolespec_validate: false}
+      vars:
+        controllers_wait: false  # A node plugin may need the labels that its node gets below.
+      tags: [controllers]
 
 - name: Install the CRDs
   ansible.builtin.import_playbook: crds.yml
@@ -22,6 +28,10 @@
   serial: "{{ lookup('warmpool.k8s.input', 'warmpool_serial', default=0) }}"
   gather_facts: false
   tasks:
+    - name: Prove the controllers
+      ansible.builtin.import_role: {name: warmpool.k8s.controllers, tasks_from: verify, rolespec_validate: false}
+      tags: [controllers]
+
     - name: Converge, and report even after a failure
       block:
         - name: Converge the workloads

@@ -82,7 +82,8 @@ def accepted_by(lab, api_version="ate.dev/v1alpha1"):
         try:
             return bool(lab.api.create(obj, dryRun="All", fieldValidation="Strict"))
         except ApiError as error:
-            assert error.status == 422
+            if error.status != 422:
+                raise
             return False
 
     return accepts

@@ -1,0 +1,87 @@
+"""Puts a release's change, and the objects that Helm deletes with it, before the guard."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..cluster.discovery import Discovery
+from ..common.model import WARNING, Api, Finding, Manifest, Ref
+from ..common.text import counted, listed
+from ..common.values import dig
+from ..common.world import World
+from ..entry.task import Task
+from ..kinds.base import Disruption, Kind
+from ..kinds.core.apis import DAEMON_SET, DEPLOYMENT, NAMESPACE
+from ..kinds.registry import kind_for
+from ..reconcile import guard
+from .effects import Effects, home_of
+from .planning import ReleasePlan
+from .request import located
+from .values import leaves
+
+POD_SECURITY = "pod-security.kubernetes.io/enforce"
+
+#: Losing their pods matters only while objects use them, which the release's own rules judge.
+_CONTROLLERS = (DAEMON_SET.kind, DEPLOYMENT.kind)
+
+
+def review_release(task: Task, plan: ReleasePlan, effects: Effects) -> list[Finding]:
+    allowed = task.params["allow_disruption"]
+    release = {"kind": "Release", "metadata": {"name": plan.name, "namespace": plan.namespace}}
+    sides = (release if plan.before else None, release if plan.after else None)
+    changes = [guard.Change(_Release(plan, effects), *sides, allow_disruption=allowed)]
+    discovery = Discovery(task.client)
+    for obj in effects.deleted:
+        group, _, version = obj["apiVersion"].rpartition("/")
+        api, ref = discovery.find(group, obj["kind"], [version]), Ref.of(obj)
+        namespace = ref.namespace or plan.namespace
+        if api and ref.kind not in _CONTROLLERS and (stored := task.client.get(api, namespace, ref.name)):
+            changes.append(guard.Change(kind_for(api), stored, None, allow_disruption=allowed))
+    own, *others = guard.review(task, changes)
+    findings = [
+        *own.findings,
+        *(
+            replace(finding, path=f"Helm would delete {change.ref}")
+            for change, review in zip(changes[1:], others)
+            for finding in review.findings
+        ),
+    ]
+    return [located(plan.request.system, finding) for finding in findings]
+
+
+class _Release(Kind):
+    """To the guard, a release is one more object that is created, changed or deleted."""
+
+    def __init__(self, plan: ReleasePlan, effects: Effects) -> None:
+        super().__init__(Api("helm.sh", "v3", "Release", "releases"))
+        self._plan = plan
+        self._effects = effects
+
+    def guard(self, before: Manifest | None, after: Manifest | None, world: World) -> Iterator[Finding]:
+        plan, home = self._plan, home_of(self._plan)
+        if not after:
+            if users := plan.request.rules.users(world):
+                message = f"it is in use by {_named(users)}, which could not even be deleted without it"
+                yield Finding("", message, "delete those first, as with the playbook teardown", reason="InUse")
+            return
+        level = dig(world.get(NAMESPACE, None, home), "metadata", "labels", POD_SECURITY, default="privileged")
+        if level != "privileged":
+            message = f"namespace {home} enforces the Pod Security level {level}, which refuses its node plugin"
+            hint = f"label it {POD_SECURITY}=privileged, or name another namespace"
+            yield Finding("", message, hint, reason="Conflict")
+        if plan.before and (dropped := leaves(plan.before.values).keys() - leaves(plan.values).keys()):
+            message = f"the release loses {listed(sorted('.'.join(path) for path in dropped))}"
+            yield Finding("values", message, "to keep a value, add it there", WARNING)
+
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        rules = self._plan.request.rules
+        removed = [obj for obj in self._effects.deleted if obj["kind"] in _CONTROLLERS]
+        parts = (("restarts", self._effects.restarted), ("deletes", removed))
+        what = " and ".join(f"{verb} {listed(map(Ref.of, objects))}" for verb, objects in parts if objects)
+        users = rules.users(world) if after and what else ()
+        return Disruption(f"{what} under {_named(users)}", rules.restart_effect) if users else None
+
+
+def _named(objects: Sequence[Manifest]) -> str:
+    return f"{counted(len(objects), 'object')} ({listed(map(Ref.of, objects))})"

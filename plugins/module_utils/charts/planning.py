@@ -1,0 +1,138 @@
+"""What becomes of one controller's release, decided before Helm writes anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Callable, TypeVar
+
+from ..cluster.live import LiveWorld
+from ..common.errors import Failure, refuse_errors
+from ..common.model import Finding, Manifest, Ref
+from ..common.values import controller_of, dig
+from ..common.world import World
+from ..entry.task import Task
+from ..kinds.rules.names import DNS_LABEL
+from .helm import Helm, is_local, local_path
+from .release import HelmRelease, stored_release
+from .request import ChartRequest, located
+from .values import is_within, overlaid
+
+Value = TypeVar("Value")
+
+INSTALL, UPGRADE, UNINSTALL, NOTHING = "install", "upgrade", "uninstall", "none"
+
+#: Labels by which a tool that drives Helm marks its objects. It would undo our changes.
+_GITOPS = {"helm.toolkit.fluxcd.io/name": "Flux"}
+
+
+@dataclass
+class ReleasePlan:
+    request: ChartRequest
+    name: str
+    namespace: str
+    before: HelmRelease | None
+    action: str = NOTHING
+    after: HelmRelease | None = None
+    #: The chart, on this machine.
+    path: str = ""
+    #: What the release will have: the user's values, and ours.
+    values: Manifest = field(default_factory=dict)
+
+
+def ask(task: Task, question: Callable[[World], Value]) -> Value:
+    with LiveWorld(task.client) as world:
+        return world.ask(question, [world])[0]
+
+
+def plan_release(task: Task, helm: Helm, request: ChartRequest) -> ReleasePlan:
+    workload = ask(task, request.rules.workload)
+    plan = _find_release(task, request, workload)
+    refuse_errors(located(request.system, finding) for finding in _obstacles(plan, workload))
+    if request.state == "present":
+        _plan_present(task, helm, plan, workload)
+    elif plan.before:
+        plan.action = UNINSTALL
+    return plan
+
+
+def _find_release(task: Task, request: ChartRequest, workload: Manifest | None) -> ReleasePlan:
+    """The release that owns the controller's workload, under whatever name, or else the one that is asked for."""
+    rules, notes = request.rules, dig(workload, "metadata", "annotations", default={})
+    moved_to = dig(request.values, rules.namespace_value) or None
+    refuse_errors(
+        located(request.system, item) for item in DNS_LABEL.check(moved_to, f"values.{rules.namespace_value}")
+    )
+    name = notes.get("meta.helm.sh/release-name") or request.release or rules.release
+    namespace = notes.get("meta.helm.sh/release-namespace") or request.namespace or moved_to or rules.namespace
+    return ReleasePlan(request, name, namespace, stored_release(task.client, namespace, name))
+
+
+def _obstacles(plan: ReleasePlan, workload: Manifest | None) -> Iterator[Finding]:
+    request, before, here = plan.request, plan.before, f"the release {plan.name} in {plan.namespace}"
+    if owner := _other_owner(plan, workload):
+        yield Finding("", owner, f"manage it there, and take {request.system} out of the list", reason="Conflict")
+        return
+    for option, wanted, found in (
+        ("release", request.release, plan.name),
+        ("namespace", request.namespace, plan.namespace),
+    ):
+        if wanted not in (None, found):
+            message = f"it is already installed as {here}, and a cluster can have only one"
+            yield Finding(option, message, "leave the option out, or remove that release first", reason="Conflict")
+    if before and request.state == "present" and before.status.startswith(("pending", "uninstalling")):
+        undo = "rollback" if before.status in ("pending-upgrade", "pending-rollback") else "uninstall"
+        hint = f"if no other Helm is at work, run: helm {undo} {plan.name} --namespace {plan.namespace}"
+        yield Finding("", f"{here} is {before.status}", hint, reason="Conflict")
+
+
+def _other_owner(plan: ReleasePlan, workload: Manifest | None) -> str | None:
+    rules, labels = plan.request.rules, dig(workload, "metadata", "labels", default={})
+    if plan.before and plan.before.chart not in (rules.name, *rules.former_names):
+        return f"the release {plan.name} in {plan.namespace} is of another chart, {plan.before.chart}"
+    if not workload:
+        return None
+    if owner := controller_of(workload):
+        return f"{Ref.of(workload)} belongs to {owner['kind']} {owner['name']}"
+    for label in labels.keys() & _GITOPS.keys():
+        return f"{Ref.of(workload)} is managed by {_GITOPS[label]}"
+    return None if plan.before else f"{Ref.of(workload)} exists, and no Helm release has it"
+
+
+def _plan_present(task: Task, helm: Helm, plan: ReleasePlan, workload: Manifest | None) -> None:
+    """An option that is left out leaves the release's version, or its values, as they are."""
+    request, rules, before = plan.request, plan.request.rules, plan.before
+    given = request.values if request.values is not None else before.values if before else {}
+    needed = ask(task, lambda world: rules.needed_values(given, world))
+    needed[rules.namespace_value] = dig(workload, "metadata", "namespace", default=plan.namespace)
+    plan.values = overlaid(needed, given)
+
+    address = request.chart or rules.address
+    version = request.version or (before.version if before else rules.version)
+    if is_local(address):
+        plan.path = local_path(address)
+        version = _version_of(helm, plan, request.version)
+    # Our own values only matter to a change, so they alone never cause one.
+    same_values = before and is_within(given, before.values) and is_within(before.values, plan.values)
+    if before and same_values and (before.status, before.version) == ("deployed", version):
+        return
+
+    installed = before.version if before else None
+    objections = ask(task, lambda world: list(rules.objections(version, plan.values, installed, world)))
+    refuse_errors(located(request.system, finding) for finding in objections)
+    if not plan.path:
+        plan.path = helm.pull(address, rules.name, version)
+        _version_of(helm, plan, request.version)
+    plan.after = helm.dry_run(plan.path, plan.name, plan.namespace, plan.values)
+    plan.action = UPGRADE if before else INSTALL
+
+
+def _version_of(helm: Helm, plan: ReleasePlan, wanted: str | None) -> str:
+    """Of the chart at the plan's path, which must be the one that was asked for."""
+    rules, metadata = plan.request.rules, helm.metadata(plan.path)
+    name, version = metadata["name"], str(metadata["version"]).removeprefix("v")
+    if name not in (rules.name, *rules.former_names) or wanted not in (None, version):
+        meant = f"{rules.name} {wanted or ''}".strip()
+        hint = "Correct its chart or its version."
+        raise Failure("Invalid", f"The chart of {plan.request.system} is {name} {version}, not {meant}. {hint}")
+    return version

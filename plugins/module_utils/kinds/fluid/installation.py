@@ -1,0 +1,111 @@
+"""What a cluster needs in order to run Fluid."""
+
+from __future__ import annotations
+
+from ...common.model import Api, Manifest, Ref
+from ...common.text import counted, listed
+from ...common.values import dig
+from ...common.world import World
+from ..core.apis import DAEMON_SET, DEPLOYMENT, PERSISTENT_VOLUME_CLAIM, POD, STATEFUL_SET
+from ..installation import READ, WRITE, CheckResult, NeededRight, SystemChecks, by_name, check_crds, check_workloads
+from .engines import CACHE, DATA_LOAD, DATASET, ENGINES, GOOSEFS, PROFILE
+from .summary import FLUID
+
+NAMESPACE = "fluid-system"
+
+_INSTALL = "add fluid to warmpool_controllers, and run the playbook warmpool.k8s.controllers"
+_DRIVER, _PLUGIN, _WEBHOOK = "fuse.csi.fluid.io", "csi-nodeplugin-fluid", "fluid-pod-admission-webhook"
+#: The chart ships this in place of a CA, at every upgrade too. The webhook's pod replaces it.
+_PLACEHOLDER_CA = "Cg=="
+_CSI_DRIVER = Api("storage.k8s.io", "v1", "CSIDriver", "csidrivers", namespaced=False)
+_CSI_NODE = Api("storage.k8s.io", "v1", "CSINode", "csinodes", namespaced=False)
+_WEBHOOKS = Api(
+    "admissionregistration.k8s.io",
+    "v1",
+    "MutatingWebhookConfiguration",
+    "mutatingwebhookconfigurations",
+    namespaced=False,
+)
+
+
+def dataset_controller(world: World) -> Manifest | None:
+    """In whichever namespace Fluid was installed."""
+    found = world.list(DEPLOYMENT, fields={"metadata.name": "dataset-controller"})
+    return next((item for item in found if "control-plane" in dig(item, "spec", "selector", "matchLabels")), None)
+
+
+def installed(api: Api, world: World) -> dict[str, Manifest]:
+    """The workloads in Fluid's namespace."""
+    return by_name(world.list(api, dig(dataset_controller(world), "metadata", "namespace", default=NAMESPACE)))
+
+
+def _crds(world: World) -> CheckResult:
+    runtimes = [engine.kind for engine in ENGINES.values() if engine not in (GOOSEFS, CACHE)]  # Not in every release.
+    kinds = [DATASET.kind, *runtimes, PROFILE.kind, DATA_LOAD.kind, "DataBackup", "DataMigrate", "DataProcess"]
+    restart = "run the playbook warmpool.k8s.crds, then restart Fluid's controllers, which look for CRDs only at start"
+    hint = restart if world.served(DATASET.group, DATASET.kind, [DATASET.version]) else _INSTALL
+    return check_crds(world, DATASET.group, [DATASET.version], kinds, hint)
+
+
+def _controllers(world: World) -> CheckResult:
+    """An engine's controller is at 0 replicas until its first Runtime appears."""
+    main, deployments = dataset_controller(world), installed(DEPLOYMENT, world)
+    if not main:
+        return CheckResult(False, "there is no Deployment dataset-controller", _INSTALL)
+    needed = [main, *filter(None, [deployments.get("fluidapp-controller")])]
+    for engine in ENGINES.values():
+        controller, runtimes = deployments.get(engine.controller), world.list(engine.api)
+        if runtimes and not controller:
+            message = f"there is no Deployment {engine.controller}, which {Ref.of(runtimes[0])} needs"
+            return CheckResult(False, message, "install a release of Fluid that has this engine")
+        if controller and (runtimes or controller["spec"].get("replicas")):
+            needed.append(controller)
+    return check_workloads(needed, world)
+
+
+def _csi(world: World) -> CheckResult:
+    """The plugin has no readiness probe. Only a node's CSINode shows that the kubelet has accepted it."""
+    plugin = installed(DAEMON_SET, world).get(_PLUGIN)
+    if not plugin or not world.get(_CSI_DRIVER, None, _DRIVER):
+        missing = f"CSIDriver {_DRIVER}" if plugin else f"DaemonSet {_PLUGIN}"
+        return CheckResult(False, f"there is no {missing}, so no Dataset can be mounted", _INSTALL)
+    hint = "where nodes lack /etc/kubernetes/kubelet.conf (k3s, GKE, EKS), set the value csi.kubelet.kubeConfigFile"
+    running = check_workloads([plugin], world, hint)
+    if not running.passed:
+        return running
+    pods = world.list(POD, plugin["metadata"]["namespace"], plugin["spec"]["selector"]["matchLabels"])
+    nodes = {dig(pod, "spec", "nodeName") for pod in pods} - {None}
+    registered = {
+        name
+        for name, item in by_name(world.list(_CSI_NODE)).items()
+        if any(driver["name"] == _DRIVER for driver in dig(item, "spec", "drivers", default=()))
+    }
+    if bare := sorted(nodes - registered):
+        hint = "set the value csi.kubelet.rootDir to the kubelet's own --root-dir"
+        return CheckResult(False, f"the kubelet of {listed(bare)} has not registered {_DRIVER}", hint)
+    return CheckResult(True, f"{_DRIVER} is registered on {counted(len(nodes), 'node')}")
+
+
+def _webhook(world: World) -> CheckResult:
+    server, config = installed(DEPLOYMENT, world).get("fluid-webhook"), world.get(_WEBHOOKS, None, _WEBHOOK)
+    if not server or not config:
+        missing = f"{_WEBHOOKS.kind} {_WEBHOOK}" if server else "Deployment fluid-webhook"
+        return CheckResult(False, f"there is no {missing}", _INSTALL)
+    running = check_workloads([server], world)
+    bundles = {dig(item, "clientConfig", "caBundle", default=_PLACEHOLDER_CA) for item in config.get("webhooks", ())}
+    if running.passed and _PLACEHOLDER_CA in bundles:
+        hint = f"fluid-webhook writes it: read its log in {server['metadata']['namespace']}, or restart it"
+        return CheckResult(False, f"{Ref.of(config)} has no CA, so pods that ask for Fluid are refused", hint)
+    return running
+
+
+CHECKS = SystemChecks(
+    FLUID,
+    oldest_kubernetes=(1, 18),
+    rights=[
+        NeededRight(WRITE, [DATASET]),
+        NeededRight(WRITE, [engine.api for engine in ENGINES.values()]),
+        *(NeededRight(READ, [api]) for api in (STATEFUL_SET, PERSISTENT_VOLUME_CLAIM, POD)),
+    ],
+    checks={"crds": _crds, "controllers": _controllers, "csi": _csi, "webhook": _webhook},
+)

@@ -1,0 +1,199 @@
+"""What a cluster needs in order to run Agent Substrate."""
+
+from __future__ import annotations
+
+import base64
+import json
+import ssl
+import time
+
+from ...common.model import Manifest
+from ...common.text import counted, listed
+from ...common.values import dig, is_terminating
+from ...common.world import World
+from ..core.apis import DAEMON_SET, DEPLOYMENT, NODE, POD, SECRET
+from ..installation import (
+    READ,
+    WRITE,
+    CheckResult,
+    NeededRight,
+    SystemChecks,
+    by_name,
+    check_crds,
+    check_workloads,
+    missing_kinds,
+)
+from .actor_template import ACTOR_TEMPLATE
+from .apis import ALPHA, SANDBOX_CONFIG, WORKER_POOL
+from .configs import config_class, is_default
+from .pool_spec import CLASS_KEY
+from .scheduling import meets_affinity, unmet_selector, untolerated
+from .summary import SUBSTRATE
+
+NAMESPACE, CERTIFICATE_NAMESPACE = "ate-system", "podcertificate-controller-system"
+#: Days before a CA's end from which the check warns.
+EXPIRY_NOTICE = 30
+
+_INSTALL = "install Agent Substrate with its own installer, as docs/controllers.md describes"
+_VERSIONS = (WORKER_POOL.version, ALPHA)
+_CERTIFICATES = "certificates.k8s.io"
+_CERTIFICATE_VERSIONS = ("v1", "v1beta1", "v1alpha1")
+_SIGNERS = ("servicedns.podcert.ate.dev/identity", "podidentity.podcert.ate.dev/identity")
+_DEPLOYMENTS = {
+    NAMESPACE: ("ate-controller", "ate-api-server", "atenet-router", "atenet-egress"),
+    CERTIFICATE_NAMESPACE: ("podcertificate-controller",),
+}
+#: Only some releases have these.
+_OTHER_DEPLOYMENTS = ("dns", "ate-idp-server", "k8s-credential-provider")
+_SECRETS = {
+    NAMESPACE: ("actor-id-jwt-pool", "actor-id-ca-pool", "actor-id-ca-certs"),
+    CERTIFICATE_NAMESPACE: ("service-dns-ca-pool", "pod-identity-ca-pool"),
+}
+
+
+def _apis(world: World) -> CheckResult:
+    kinds = ("PodCertificateRequest", "ClusterTrustBundle")
+    if missing := missing_kinds(world, _CERTIFICATES, _CERTIFICATE_VERSIONS, kinds):
+        gates = "PodCertificateRequest, ClusterTrustBundle and ClusterTrustBundleProjection"
+        hint = f"use Kubernetes 1.37, or turn on {_CERTIFICATES}/v1beta1 and the feature gates {gates}"
+        return CheckResult(False, f"the cluster does not serve {listed(missing)}", hint)
+    return CheckResult(True, "the cluster serves pod certificates and trust bundles")
+
+
+def _crds(world: World) -> CheckResult:
+    """The pool's schema tells which other kinds its generation has."""
+    kinds = [WORKER_POOL.kind, SANDBOX_CONFIG.kind]
+    pool = world.served(WORKER_POOL.group, WORKER_POOL.kind, _VERSIONS)
+    if pool and pool.has("spec", "ateomImage"):
+        kinds.append(ACTOR_TEMPLATE.kind)
+    if pool and pool.has("status", "readyReplicas"):
+        kinds.append("CSIDriverConfig")
+    hint = "run the playbook warmpool.k8s.crds; the controller exits while one is missing" if pool else _INSTALL
+    return check_crds(world, WORKER_POOL.group, _VERSIONS, kinds, hint)
+
+
+def _controllers(world: World) -> CheckResult:
+    found = {namespace: by_name(world.list(DEPLOYMENT, namespace)) for namespace in _DEPLOYMENTS}
+    if missing := _missing(_DEPLOYMENTS, found):
+        return CheckResult(False, f"there is no Deployment {listed(missing)}", _INSTALL)
+    deployments = [found[namespace][name] for namespace, names in _DEPLOYMENTS.items() for name in names]
+    others = [found[NAMESPACE][name] for name in _OTHER_DEPLOYMENTS if name in found[NAMESPACE]]
+    return check_workloads([*deployments, *others], world)
+
+
+def _missing(wanted: dict[str, tuple[str, ...]], found: dict[str, dict[str, Manifest]]) -> list[str]:
+    return [f"{space}/{name}" for space, names in wanted.items() for name in names if name not in found[space]]
+
+
+def _atelets(world: World) -> list[Manifest]:
+    return [item for name, item in by_name(world.list(DAEMON_SET, NAMESPACE)).items() if "atelet" in name]
+
+
+def _atelet(world: World) -> CheckResult:
+    atelets = _atelets(world)
+    if not atelets:
+        return CheckResult(False, f"there is no DaemonSet atelet in {NAMESPACE}", _INSTALL)
+    # Some releases keep one for each version, and one whose nodes have all moved on has no pod.
+    return check_workloads(
+        [item for item in atelets if dig(item, "status", "desiredNumberScheduled")] or atelets, world
+    )
+
+
+def _nodes(world: World) -> CheckResult:
+    """A worker on a node without atelet looks ready, and runs no actor."""
+    pods = [item["spec"]["template"]["spec"] for item in _atelets(world)]
+    pods = pods or [{"tolerations": [{"key": CLASS_KEY, "operator": "Exists"}]}]
+    nodes = by_name(world.list(NODE))
+    barred = {name: _obstacle(pods[0], node) for name, node in nodes.items() if all(_obstacle(p, node) for p in pods)}
+    meant = [name for name in barred if CLASS_KEY in dig(nodes[name], "metadata", "labels", default={})]
+    if not nodes:
+        return CheckResult(False, "the cluster has no node", "add one")
+    if names := meant or (list(barred) if len(barred) == len(nodes) else []):
+        message = f"atelet cannot run on {listed(names)}: {names[0]} {barred[names[0]]}"
+        return CheckResult(False, message, "change the node's labels or taints, or the DaemonSet atelet")
+    return CheckResult(True, f"atelet fits {len(nodes) - len(barred)} of {counted(len(nodes), 'node')}")
+
+
+def _obstacle(pod: Manifest, node: Manifest) -> str:
+    for key, value in unmet_selector(pod, node).items():
+        return f"lacks the label {key}={value}"
+    for taint in untolerated(pod.get("tolerations", ()), node):
+        if not taint["key"].startswith("node.kubernetes.io/"):  # These come and go with the node's health.
+            return f"has the taint {taint['key']}"
+    return "" if meets_affinity(pod, node) else "does not meet its affinity"
+
+
+def _secrets(world: World) -> CheckResult:
+    found = {namespace: by_name(world.list(SECRET, namespace, fields={"type": "Opaque"})) for namespace in _SECRETS}
+    if missing := _missing(_SECRETS, found):
+        hint = "Substrate's installer makes them; beside a chart, use kubectl ate admin make-ca-pool and make-jwt-pool"
+        return CheckResult(False, f"there is no Secret {listed(missing)}", hint)
+    pools = {f"{ns}/{name}": item for ns in found for name, item in found[ns].items() if name.endswith("-ca-pool")}
+    ends = {name: end for name, item in pools.items() if (end := _end_of_ca(item))}
+    first = min(ends, key=ends.__getitem__, default="")
+    day = time.strftime("%Y-%m-%d", time.gmtime(ends.get(first, 0)))
+    renew = "make a new CA pool with kubectl ate admin make-ca-pool, and restart the pods that use it"
+    if first and ends[first] < world.now():
+        return CheckResult(False, f"the CA in Secret {first} expired on {day}", renew)
+    if unknown := [name for name in pools if name not in ends]:
+        hint = "check its end yourself: openssl x509 -noout -enddate"
+        return CheckResult(None, f"no CA certificate could be read from Secret {listed(unknown)}", hint)
+    is_near = ends[first] < world.now() + EXPIRY_NOTICE * 86400
+    return CheckResult(True, f"they exist, and the first CA to expire is {first}, on {day}", renew if is_near else "")
+
+
+def _end_of_ca(secret: Manifest) -> float | None:
+    """When the certificate of the pool's first CA, which is the one that signs, expires."""
+    try:
+        authority = dig(json.loads(base64.b64decode(dig(secret, "data", "pool", default=""))), "CAs", 0)
+        der = dig(authority, "RootCertificateDER")
+        store = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        store.load_verify_locations(cadata=base64.b64decode(der) if der else dig(authority, "RootCertificatePEM"))
+        return ssl.cert_time_to_seconds(str(store.get_ca_certs()[0]["notAfter"]))
+    except (ValueError, TypeError, IndexError, ssl.SSLError):
+        return None
+
+
+def _trust_bundles(world: World) -> CheckResult:
+    served = world.served(_CERTIFICATES, "ClusterTrustBundle", _CERTIFICATE_VERSIONS)
+    signers = {dig(bundle, "spec", "signerName") for bundle in world.list(served.api)} if served else set()
+    if missing := [signer for signer in _SIGNERS if signer not in signers]:
+        hint = f"podcertificate-controller in {CERTIFICATE_NAMESPACE} writes them; install it, or read its log"
+        return CheckResult(False, f"there is no ClusterTrustBundle of {listed(missing)}", hint)
+    return CheckResult(True, "both signers have published their CAs")
+
+
+def _sandbox_config(world: World) -> CheckResult:
+    served = world.served(SANDBOX_CONFIG.group, SANDBOX_CONFIG.kind, _VERSIONS)
+    configs = [config for config in world.list(served.api) if not is_terminating(config)] if served else []
+    if not served or not configs:
+        return CheckResult(False, "there is no SandboxConfig", "Substrate's installer makes one; or use sandbox_config")
+    if not served.has("spec", "default") and not served.has("spec", "versions"):
+        return CheckResult(True, f"this release has no default: templates name one of {listed(by_name(configs))}")
+    defaults: dict[str, list[str]] = {}
+    for config in filter(is_default, configs):
+        defaults.setdefault(config_class(config), []).append(config["metadata"]["name"])
+    if not defaults:
+        return CheckResult(False, "no SandboxConfig is the default", "set default: true on one, with sandbox_config")
+    for sandbox_class, names in defaults.items():
+        if len(names) > 1 and served.has("spec", "default"):
+            message = f"{listed(names)} are all the default for {sandbox_class}, so no actor can start"
+            return CheckResult(False, message, "set default: false on all but one")
+    return CheckResult(True, f"there is a default for {listed(defaults)}")
+
+
+CHECKS = SystemChecks(
+    SUBSTRATE,
+    oldest_kubernetes=(1, 35),
+    rights=[NeededRight(WRITE, [WORKER_POOL]), NeededRight(READ, [DEPLOYMENT]), NeededRight(READ, [POD])],
+    checks={
+        "apis": _apis,
+        "crds": _crds,
+        "controllers": _controllers,
+        "atelet": _atelet,
+        "secrets": _secrets,
+        "trust_bundles": _trust_bundles,
+        "sandbox_config": _sandbox_config,
+        "nodes": _nodes,
+    },
+)

@@ -1,0 +1,33 @@
+{{- if and .Values.resources.gpus.enabled (not .Values.gpuResourcesEnabledOverride) }}{{ fail "GPUs need the override" }}{{ end }}
+{{- $name := .Values.nameOverride | default .Chart.Name }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ $name }}-controller}
+spec:
+  selector: {matchLabels: {component: controller}}
+  template:
+    metadata: {labels: {component: controller}}
+    spec:
+      containers:
+        - {name: compute-domain, image: "registry.example.com/dra:{{ .Chart.Version }}"}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: {{ $name }}-kubelet-plugin}
+spec:
+  updateStrategy: {{ toJson .Values.kubeletPlugin.updateStrategy }}
+  selector: {matchLabels: {component: kubelet-plugin}}
+  template:
+    metadata: {labels: {component: kubelet-plugin}}
+    spec:
+      nodeSelector: {nvidia.com/gpu.present: "true"}
+      containers:
+        - {name: compute-domains, image: "registry.example.com/dra:{{ .Chart.Version }}"}
+{{- range list "daemon" "default-channel" }}
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata: {name: compute-domain-{{ . }}.nvidia.com}
+spec: {}
+{{- end }}

@@ -1,0 +1,8 @@
+---
+nameOverride: ""
+gpuResourcesEnabledOverride: false
+resources:
+  gpus: {enabled: true}
+kubeletPlugin:
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 100%}

@@ -1,0 +1,49 @@
+{{- $replicas := dict "dataset-controller" 1 "thinruntime-controller" (ternary 1 0 .Values.runtime.thin.enabled) }}
+{{- if .Values.webhook.enabled }}{{ $_ := set $replicas "fluid-webhook" 1 }}{{ end }}
+{{- range $name, $count := $replicas }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ $name }}, namespace: {{ $.Values.namespace }}}
+spec:
+  replicas: {{ $count }}
+  selector: {matchLabels: {control-plane: {{ $name }}}}
+  template:
+    metadata: {labels: {control-plane: {{ $name }}}}
+    spec:
+      containers:
+        - {name: manager, image: "{{ $.Values.image }}", args: [{{ $.Values.token | quote }}]}
+{{- end }}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: csi-nodeplugin-fluid, namespace: {{ .Values.namespace }}}
+spec:
+  updateStrategy: {rollingUpdate: {maxUnavailable: 100%}}
+  selector: {matchLabels: {app: csi-nodeplugin-fluid}}
+  template:
+    metadata: {labels: {app: csi-nodeplugin-fluid}}
+    spec:
+      containers:
+        - {name: plugins, image: "{{ .Values.image }}"}
+---
+apiVersion: storage.k8s.io/v1
+kind: CSIDriver
+metadata: {name: fuse.csi.fluid.io}
+spec: {attachRequired: false}
+{{- if .Values.webhook.enabled }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: fluid-pod-admission-webhook}
+webhooks:
+  - name: sidecar.fuse.fluid.io
+    clientConfig: {caBundle: Cg==, service: {name: fluid-pod-admission-webhook, namespace: {{ .Values.namespace }}}}
+    sideEffects: None
+    admissionReviewVersions: [v1]
+{{- end }}
+{{- if and .Release.IsUpgrade .Values.crdUpgrade.enabled }}{{ fail "the Job would overwrite the CRDs unchecked" }}{{ end }}
+{{- range .Values.extra }}
+---
+{{ toJson . }}
+{{- end }}
