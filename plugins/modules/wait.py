@@ -9,13 +9,15 @@ version_added: 0.1.0
 description:
   - Waits under one deadline, prints a line whenever progress changes, and names the cause of a stall.
   - Judges WorkerPools, SandboxConfigs, Fluid's kinds, ComputeDomains and their cliques, and also Deployments,
-    StatefulSets, DaemonSets, Pods, Nodes, Namespaces and CRDs. Any other kind can only be present or absent.
+    StatefulSets, DaemonSets, Jobs, Pods, Nodes, Namespaces and CRDs. Any other kind can only be present or absent.
   - An object that does not exist yet is waited for. A selector that matches nothing is not ready.
+  - An option that would have no effect on an entry's kind is refused.
 author: The warmpool.k8s maintainers (@warmpool)
 extends_documentation_fragment:
   - warmpool.k8s.connection
   - warmpool.k8s.namespace
   - warmpool.k8s.deadline
+  - warmpool.k8s.proof
 options:
   resources:
     description: What to wait for.
@@ -56,8 +58,15 @@ options:
       single_clique:
         description: For a formed ComputeDomain, whether all its nodes must be in one clique.
         type: bool
+      min_cached:
+        description: For a DataLoad, the percentage of its Dataset that must be cached, such as V(90%).
+        type: raw
+        version_added: 0.2.0
   state:
-    description: V(present) asks only that objects exist. V(absent) also waits for the workloads that they ran.
+    description:
+      - V(present) asks only that objects exist. V(absent) also waits for the workloads that they ran.
+      - A pool that is already gone has no labels to match. So V(absent) without a name waits for the workers of every
+        deleted pool in the namespace.
     type: str
     choices: [ready, present, absent]
     default: ready
@@ -84,6 +93,13 @@ resources:
   returned: unless the options or the connection are at fault
   type: list
   elements: dict
+causes:
+  description: The causes of all objects, first the one that ended the wait. Each has C(reason), C(object), C(count),
+    C(message) and C(hint).
+  returned: when the wait fails
+  type: list
+  elements: dict
+  version_added: 0.2.0
 failure:
   description: Has C(reason), such as Invalid, Immutable, Disruptive, Stalled, Timeout, NotInstalled or Forbidden.
   returned: failure
@@ -91,8 +107,9 @@ failure:
 """
 
 from ..module_utils.common.model import ArgSpec
-from ..module_utils.common.options import DEADLINE, MIN_READY, NAMESPACE
+from ..module_utils.common.options import DEADLINE, NAMESPACE, PROOF
 from ..module_utils.entry.module import ClusterModule
+from ..module_utils.reconcile.targets import goal_options
 from ..module_utils.tasks.wait import run
 
 RESOURCE: ArgSpec = {
@@ -101,17 +118,15 @@ RESOURCE: ArgSpec = {
     "name": {"type": "str"},
     "label_selector": {"type": "str"},
     "all_namespaces": {"type": "bool", "default": False},
-    "drained": {"type": "bool"},
-    "wait_for": {"type": "str", "choices": ["usable", "formed"]},
-    "single_clique": {"type": "bool"},
     **NAMESPACE,
-    **MIN_READY,
+    **goal_options(),
 }
 OPTIONS: ArgSpec = {
     "resources": {"type": "list", "elements": "dict", "required": True, "options": RESOURCE},
     "state": {"type": "str", "choices": ["ready", "present", "absent"], "default": "ready"},
     **NAMESPACE,
     **DEADLINE,
+    **PROOF,
 }
 
 MODULE = ClusterModule(OPTIONS, run)

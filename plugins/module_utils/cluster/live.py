@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Callable, NamedTuple, TypeVar
 
 from ..common.errors import Failure
-from ..common.model import Api, Manifest
+from ..common.model import Api, LogSource, Manifest
 from ..common.schema import Served
 from ..common.world import Query, Unreadable, World
 from .api_errors import ApiError
@@ -21,6 +21,11 @@ from .scopes import ANY, covers, is_impossible, plan_covers, scope_of, shape_of
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 _Key = tuple[Any, str]
+
+#: A log comes from its node, which may be down. So one world reads only a few, and gives each little time.
+MOST_LOGS = 6
+LOG_SECONDS = 1
+_PODS = Api("", "v1", "Pod", "pods")
 
 
 class _Missing(BaseException):
@@ -95,6 +100,7 @@ class LiveWorld(World):
         self._unwatched: list[Feed] = []
         self._narrow: set[Query] = set()
         self._wanted: set[Query] = set()
+        self._logs: dict[tuple[LogSource, int], str] = {}
         self._reads: set[Query] = set()
         self._touched: set[Query] = set()
         self._updates: queue.SimpleQueue[FeedUpdate] = queue.SimpleQueue()
@@ -121,6 +127,19 @@ class LiveWorld(World):
         if table.forbidden:
             raise Unreadable(query.api, query.namespace) from table.forbidden
         return [*table.buckets.get(query, {}).values()]
+
+    def select_all(self, queries: Sequence[Query]) -> list[Sequence[Manifest]]:
+        missing = [query for query in queries if query not in self._homes and not self._find_home(query)]
+        self._wanted.update(query for query in missing if not is_impossible(query))
+        return [self.select(query) for query in queries]
+
+    def log(self, source: LogSource, lines: int) -> str:
+        if (source, lines) not in self._logs and len(self._logs) < MOST_LOGS:
+            query = {"container": source.container, "previous": str(source.previous).lower(), "tailLines": lines}
+            self._logs[source, lines] = ""
+            with suppress(Failure), self._client.until(time.monotonic() + LOG_SECONDS):
+                self._logs[source, lines] = self._client.text(_PODS.path(source.namespace, source.pod, "log"), query)
+        return self._logs.get((source, lines), "")
 
     def served(self, group: str, kind: str, versions: Sequence[str]) -> Served | None:
         api = self._discovery.find(group, kind, versions)

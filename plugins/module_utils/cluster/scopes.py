@@ -36,8 +36,12 @@ def is_impossible(query: Query) -> bool:
 
 
 def plan_covers(queries: Collection[Query], watching: bool, cluster_wide: bool) -> list[Query]:
-    """Covers for queries of one shape. Watches cost more than reads, so they are never opened one by one."""
-    if not watching and len(queries) <= EXACT_READS:
+    """Covers for queries of one shape.
+
+    Watches cost more than reads, so they are opened one by one only where the other choice is a whole cluster's
+    objects of a kind, such as its Nodes.
+    """
+    if len(queries) <= EXACT_READS and not (watching and any(query.api.namespaced for query in queries)):
         return list(queries)
     by_namespace: dict[str | None, list[Query]] = {}
     for query in queries:

@@ -124,8 +124,8 @@ class Cause:
     gist: str = ""
 
     @property
-    def likeness(self) -> tuple[str, str]:
-        return self.reason, self.gist or self.message
+    def likeness(self) -> tuple[str, ...]:
+        return (self.reason, self.gist) if self.gist else (self.reason, self.message, self.hint)
 
     def __post_init__(self) -> None:
         """Each text becomes one line, so that whoever can write an Event cannot forge a line of the output."""
@@ -142,8 +142,8 @@ class Cause:
 
 def grouped(causes: Iterable[Cause]) -> tuple[Cause, ...]:
     """Fold causes that differ only in their object into the first, with a count. Permanent ones come first."""
-    firsts: dict[tuple[str, str], Cause] = {}
-    counts: dict[tuple[str, str], int] = {}
+    firsts: dict[tuple[str, ...], Cause] = {}
+    counts: dict[tuple[str, ...], int] = {}
     for cause in causes:
         key = cause.likeness
         firsts.setdefault(key, cause)
@@ -167,6 +167,8 @@ class Readiness:
     expires: float = math.inf
     #: Replicas of an earlier spec that are still up, as pairs of an image and a count. `ready` leaves them out.
     outdated: tuple[tuple[str, int], ...] = ()
+    #: For a ready object that cannot do its job: the end of `message`, which says why.
+    caveat: str = ""
 
     @classmethod
     def proven(cls, message: str, ready: int = 0, desired: int = 0, hold: float = 0) -> Readiness:

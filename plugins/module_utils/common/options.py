@@ -82,6 +82,11 @@ ON_BUSY: ArgSpec = {
     "actor_template": {"type": "str"},
 }
 
+PROOF: ArgSpec = {
+    "proof": {"type": "str", "choices": ["workers", "serving"], "default": "workers"},
+    "settle": {"type": "int"},
+}
+
 INFO: ArgSpec = {
     "name": {"type": "str"},
     "namespace": {"type": "str"},

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .model import Api, LogSource, Manifest, Ref
 from .schema import Served
-from .values import dig
+from .values import as_text, dig
 
 Terms = tuple[tuple[str, str], ...]
 
@@ -40,7 +40,7 @@ class Query(NamedTuple):
             self.api,
             self.namespace and metadata.get("namespace"),
             tuple((key, dig(metadata, "labels", key)) for key, _ in self.labels),
-            tuple((key, dig(obj, *key.split("."), default="")) for key, _ in self.fields),
+            tuple((key, as_text(dig(obj, *key.split("."), default=""))) for key, _ in self.fields),
             self.selector,
             self.whole,
         )
@@ -62,6 +62,10 @@ class World(ABC):
     def deletable(self) -> Sequence[Api]:
         """Every kind whose objects can be listed and deleted."""
         return ()
+
+    def select_all(self, queries: Sequence[Query]) -> list[Sequence[Manifest]]:
+        """As `select` for each, but a live world fetches them together."""
+        return [self.select(query) for query in queries]
 
     def now(self) -> float:
         return time.time()

@@ -96,6 +96,10 @@ class ControllerPods(NamedTuple):
     title: str  #: Such as "Agent Substrate's controller".
     labels: dict[str, str]  #: Those of its pods.
     container: str = ""  #: The one whose log has its errors. By default the first.
+    #: The reasons of the causes that only say that it has not acted. They become final if it is provably absent.
+    silence: tuple[str, ...] = ("NoController",)
+    #: For one that is started on demand: the seconds for which it may have no pod.
+    startup: float = 0
 
 
 class Kind:
@@ -107,6 +111,8 @@ class Kind:
     judged: ClassVar[bool] = False
     #: Whether the server stores edits to `frozen` fields, so that on_immutable=store makes sense.
     stores_frozen: ClassVar[bool] = False
+    #: Whether `judge` honours min_ready.
+    counts_replicas: ClassVar[bool] = False
     #: Options that `judge` finds in Goal.options. The entries of the module `wait` take them too.
     goal_options: ClassVar[ArgSpec] = {}
     #: Objects of one family with the same name and namespace are judged by the same replicas.
@@ -215,6 +221,10 @@ class Kind:
 
     def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterable[Cause]:
         """What a deletion still waits for besides the object itself, which is None once gone."""
+        return ()
+
+    def departed(self, api: Api, namespace: str | None, world: World) -> Iterable[Ref]:
+        """The objects that are gone, and of which something `remains`. `api` is the kind as it is served."""
         return ()
 
     def leftovers(self, uid: str, world: World) -> Iterable[Cause]:

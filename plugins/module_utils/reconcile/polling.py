@@ -40,6 +40,9 @@ class PolledTarget:
     def explain(self, ref: Ref, obj: Manifest | None, readiness: Readiness, world: World, final: bool) -> Readiness:
         return readiness
 
+    def conclude(self, ref: Ref, readiness: Readiness) -> Readiness:
+        return readiness
+
     def _of_causes(self, causes: Sequence[Cause]) -> Readiness:
         if not causes:
             return Readiness.proven(f"it is {self.word}")

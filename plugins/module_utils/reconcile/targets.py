@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import Failure
-from ..common.model import PENDING, Api, Cause, Goal, Manifest, Params, Readiness, Ref
+from ..common.model import PENDING, Api, ArgSpec, Cause, Goal, Manifest, Params, Readiness, Ref
+from ..common.options import MIN_READY
 from ..common.redact import Redactor
 from ..common.text import listed
-from ..common.values import as_integer, is_terminating
+from ..common.values import as_integer, is_terminating, pick
 from ..common.world import Query, Unreadable, World
+from ..kinds import evidence
 from ..kinds.base import Kind
 from ..kinds.registry import KINDS
 from .wait import Member
@@ -36,8 +39,8 @@ class WaitTarget:
     secrets: Redactor | None = None
     #: For a single look: the object, if the task has only just read or written it.
     known: Manifest | None = None
-    #: The UID of each object that a wait for absence has seen.
-    _seen: dict[Ref, str] = field(default_factory=dict)
+    #: The objects that a wait for absence has seen, with their UIDs. None before its first look.
+    _seen: dict[Ref, str] | None = None
 
     @property
     def word(self) -> str:
@@ -51,6 +54,8 @@ class WaitTarget:
         query = Query(self.api, namespace, (), fields, self.selector)
         found: dict[Ref, Manifest | None] = {Ref.of(obj): obj for obj in world.select(query)}
         if self.state == "absent":  # An object's workloads may outlast it.
+            if self._seen is None:
+                self._seen = dict.fromkeys(self._departed(namespace, world), "")
             self._seen.update({ref: obj["metadata"]["uid"] for ref, obj in found.items() if obj})
             found = {**dict.fromkeys(self._seen), **found}
         return [*found.items()] or [(Ref(self.api.kind, namespace, self.name or f"({self.selector or 'any'})"), None)]
@@ -72,11 +77,18 @@ class WaitTarget:
             return Readiness(PENDING, f"it cannot be proven without reading its {error.api.kind}s", causes=(cause,))
 
     def explain(self, ref: Ref, obj: Manifest | None, readiness: Readiness, world: World, final: bool) -> Readiness:
-        return readiness
+        return evidence.explain(self.kind, obj, ref, readiness, world, final)
+
+    def conclude(self, ref: Ref, readiness: Readiness) -> Readiness:
+        return evidence.with_next_step(ref, readiness)
 
     def diagnose(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
         """The verdict with all evidence, for a single look that a person will read."""
         return self.explain(ref, obj, self.judge(ref, obj, world), world, final=True)
+
+    def _departed(self, namespace: str | None, world: World) -> Sequence[Ref]:
+        """An object that is gone has no labels to match, so whatever any of them has left behind is waited for."""
+        return () if self.name else [*self.kind.departed(self.api, namespace, world)]
 
     def _is_ours(self, obj: Manifest) -> bool:
         return self.uid in (None, obj["metadata"]["uid"])
@@ -91,18 +103,18 @@ class WaitTarget:
         return Readiness.not_ready(message, causes=[Cause("NotFound", str(ref), message, hint, patience=PATIENCE)])
 
     def _judge_absence(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
-        causes = list(self.kind.remains(ref, obj, world)) if self.name or ref in self._seen else []
+        seen = self._seen or {}
+        causes = list(self.kind.remains(ref, obj, world)) if self.name or ref in seen else []
         if obj is None:
-            if uid := self.uid or self._seen.get(ref):
+            if uid := self.uid or seen.get(ref):
                 causes += self.kind.leftovers(uid, world)
             gone = Readiness.proven("it is gone")
             return Readiness.not_ready("it is gone, but not all that it ran", causes=causes) if causes else gone
         if not is_terminating(obj):
-            return Readiness.not_ready("it still exists, and nobody has deleted it")
+            hint = "a wait deletes nothing; delete it with state: absent on the module that made it"
+            cause = Cause("NotDeleted", str(ref), "nobody has deleted it", hint, patience=math.inf)
+            return Readiness.not_ready("it still exists, and nobody has deleted it", causes=[cause])
         return Readiness.not_ready("it is being deleted", causes=[*causes, terminating(obj)])
-
-
-Target = WaitTarget
 
 
 def terminating(obj: Manifest, permanent: bool = False) -> Cause:
@@ -134,11 +146,19 @@ def goal_of(kind: Kind, params: Params, task_params: Params | None = None, own: 
         raise Failure("Invalid", f'min_ready must be a count such as 2 or a percentage such as "80%", not {minimum}.')
     options = {name: params[name] for name in kind.goal_options if params.get(name) is not None}
     goal = Goal(minimum, options, *_proof(task_params or params))
-    foreign = {name for other in KINDS for name in other.goal_options if name not in kind.goal_options}
-    ignored = {**dict.fromkeys(sorted(foreign), f"does not apply to a {kind.api.kind}"), **kind.ignored_options(goal)}
-    if problems := [f"{name} {why}." for name, why in ignored.items() if name in own and params.get(name) is not None]:
-        raise Failure("Invalid", " ".join(problems))
+    if given := [name for name in own if params.get(name) is not None]:
+        honoured = {*kind.goal_options, *(MIN_READY if kind.counts_replicas else ())}
+        ignored = {name: f"does not apply to a {kind.api.kind}" for name in goal_options() if name not in honoured}
+        ignored.update(kind.ignored_options(goal))
+        if problems := [f"{name} {ignored[name]}." for name in given if name in ignored]:
+            raise Failure("Invalid", " ".join(problems))
     return goal
+
+
+def goal_options() -> ArgSpec:
+    """The options that say when an object is ready, for all kinds together. None has a default."""
+    options = {name: rules for kind in KINDS for name, rules in kind.goal_options.items()}
+    return {**MIN_READY, **{name: pick(rules, "type", "choices") for name, rules in options.items()}}
 
 
 def _proof(params: Params) -> tuple[str, float]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Callable, NamedTuple, Protocol
 
 from ..cluster.client import Client
@@ -19,10 +20,12 @@ from ..common.world import Query, World
 LONGEST_REST = 0.1
 #: Below that, a rest lasts this many times its round, so that a busy cluster does not keep a core judging.
 REST_FACTOR = 20
-#: Seconds without progress after which a wait starts to read further evidence, which costs requests.
+#: Seconds in which no object makes progress, after which a wait starts to read further evidence, which costs requests.
 EXPLAIN_AFTER = 10
-#: Seconds that gathering the final causes may take, within the deadline.
+#: Seconds that gathering the final causes may take.
 EXPLAIN_SECONDS = 5
+#: Seconds past the deadline after which no more causes are gathered.
+OVERTIME = 0.6
 #: A server that has answered within this many seconds is slow, and not out of reach.
 RECENTLY = 2
 
@@ -42,6 +45,9 @@ class Waitable(Protocol):
     def explain(self, ref: Ref, obj: Manifest | None, readiness: Readiness, world: World, final: bool) -> Readiness:
         """`readiness` with further evidence. Only a `final` explanation reads logs."""
 
+    def conclude(self, ref: Ref, readiness: Readiness) -> Readiness:
+        """`readiness` with a next step for the reader, when there is no time to read anything."""
+
 
 @dataclass
 class Row:
@@ -56,22 +62,16 @@ class Row:
     causes_since: dict[str, float] = field(default_factory=dict)
     #: When it is judged again even without news.
     due: float = math.inf
-    #: When it counts as stuck, unless it makes progress before.
-    stuck_at: float = math.inf
+    #: Every message that it has had. A new one is progress; going back and forth is not.
+    messages: set[str] = field(default_factory=set)
+    #: Whether another object ended the wait while nothing but a normal delay spoke against this one.
+    cut_short: bool = False
 
-    def judge(self, world: World, now: float) -> Readiness:
-        readiness = self.target.judge(self.ref, self.obj, world)
-        if now >= self.stuck_at and readiness.message == self.readiness.message:
-            return self.target.explain(self.ref, self.obj, readiness, world, final=False)
-        return readiness
-
-    def update(self, answer: Answer, started: float, now: float) -> None:
-        before, (self.readiness, self.reads) = self.readiness, answer
-        if before.state != READY:
+    def update(self, answer: Answer, now: float) -> None:
+        if self.readiness.state != READY:
             self.ready_since = now
-        if before.message != self.readiness.message:
-            self.stuck_at = math.inf if self.passes else now + EXPLAIN_AFTER
-        self.due = min(now + self.readiness.expires, self.stuck_at if self.stuck_at > started else math.inf)
+        self.readiness, self.reads = answer
+        self.due = now + self.readiness.expires
         self.causes_since = {cause.reason: self.causes_since.get(cause.reason, now) for cause in self.readiness.causes}
 
     @property
@@ -108,6 +108,9 @@ class _Board:
     def __init__(self, world: LiveWorld, targets: Sequence[Waitable]) -> None:
         self.rows: list[Row] = []
         self.world = world
+        #: When the wait next counts as stuck, unless a row makes progress before.
+        self.explain_at = math.inf
+        self._stuck = False
         self._targets = targets
         self._found: dict[int, set[Query]] = {}
         self._members: list[dict[Ref, Row]] = [{} for _ in targets]
@@ -119,22 +122,42 @@ class _Board:
             self._found[place] = answer.reads
             self._members[place] = {ref: self._row(place, ref, obj) for ref, obj in answer.value}
         self.rows = [row for rows in self._members for row in rows.values()]
-        due = [row for row in self.rows if row.due <= started or _is_stale(row.reads, touched)]
-        answers = self.world.trace(lambda row: row.judge(self.world, started), due)
+        review = started >= self.explain_at
+        self._stuck |= review
+        due = [
+            row
+            for row in self.rows
+            if row.due <= started or _is_stale(row.reads, touched) or (review and not row.passes)
+        ]
+        answers = self.world.trace(self._judge, due)
         now = time.monotonic()
+        if review:  # Evidence can change with time alone.
+            self.explain_at = now + EXPLAIN_AFTER
         for row, answer in zip(due, answers):
-            row.update(answer, started, now)
+            row.update(answer, now)
+            if row.readiness.message not in row.messages:
+                row.messages.add(row.readiness.message)
+                self._stuck, self.explain_at = False, now + EXPLAIN_AFTER
 
-    def explain(self) -> None:
-        """Give each row that is behind its final causes. What cannot be read in time is left out."""
+    def explain(self, rows: Sequence[Row], until: float) -> None:
+        """Give the rows their final causes, as far as they can be read by the time `until`."""
+        # Only a few logs are read, so one row of each kind of failure comes first.
+        firsts = {tuple(cause.likeness for cause in row.readiness.causes): row for row in reversed(rows)}
+        ordered = [*{id(row): row for row in (*reversed(firsts.values()), *rows)}.values()]
 
-        def explained(row: Row) -> Readiness:
-            return row.target.explain(row.ref, row.obj, row.readiness, self.world, final=True)
+        def explain_row(row: Row, final: bool) -> None:
+            if time.monotonic() < until:
+                row.readiness = row.target.explain(row.ref, row.obj, row.readiness, self.world, final)
 
-        behind = [row for row in self.rows if not row.passes]
         with suppress(Failure):
-            for row, readiness in zip(behind, self.world.ask(explained, behind)):
-                row.readiness = readiness
+            self.world.ask(partial(explain_row, final=False), ordered)
+            self.world.ask(partial(explain_row, final=True), ordered)
+        for row in rows:
+            row.readiness = row.target.conclude(row.ref, row.readiness)
+
+    def _judge(self, row: Row) -> Readiness:
+        readiness = row.target.judge(row.ref, row.obj, self.world)
+        return row.target.explain(row.ref, row.obj, readiness, self.world, final=False) if self._stuck else readiness
 
     def _row(self, place: int, ref: Ref, obj: Manifest | None) -> Row:
         row = self._members[place].get(ref) or Row(self._targets[place], ref)
@@ -172,23 +195,38 @@ def wait(
     with LiveWorld(client, follow=timeout > 0 or soak > 0) as world:
         board = _Board(world, targets)
         with client.until(deadline):
-            outcome = _explained(client, board, _follow(board, arrival, deadline, deadline, observer))
+            outcome = _follow(board, arrival, deadline, deadline, observer)
+            _gather_causes(client, board, outcome, deadline if timeout else math.inf)
         if soak and outcome.reason is None:
             ready_at = time.monotonic()
             deadline = max(deadline, ready_at) + soak
             with client.until(deadline):
-                outcome = _explained(client, board, _follow(board, steadiness, ready_at + soak, deadline, observer))
+                outcome = _follow(board, steadiness, ready_at + soak, deadline, observer)
+                _gather_causes(client, board, outcome, deadline)
         return outcome
 
 
-def _explained(client: Client, board: _Board, outcome: WaitOutcome) -> WaitOutcome:
+def _gather_causes(client: Client, board: _Board, outcome: WaitOutcome, deadline: float) -> None:
     if outcome.trouble:
         _forget_unseen(outcome.rows, board.world.heard)
     elif outcome.reason:
+        now = time.monotonic()
+        behind = [row for row in outcome.rows if not row.passes]
+        if outcome.reason == "Stalled" and outcome.soaked is None and now < deadline < math.inf:
+            _mark_cut_short([row for row in behind if not row.lasting_causes(now)])
         board.world.stop_following()
-        with client.until(time.monotonic() + EXPLAIN_SECONDS):
-            board.explain()
-    return outcome
+        with client.until(now + EXPLAIN_SECONDS):
+            board.explain([row for row in behind if not row.cut_short], min(deadline + OVERTIME, now + EXPLAIN_SECONDS))
+
+
+def _mark_cut_short(rows: Sequence[Row]) -> None:
+    """They have not had their time, so their delays are no causes."""
+    message, hint = "another object ended the wait before this one had had its time", "correct that one first"
+    for row in rows:
+        row.cut_short = True
+        if not any(cause.permanent for cause in row.readiness.causes):
+            cause = Cause("UnderWay", str(row.ref), message, hint, patience=math.inf)
+            row.readiness = replace(row.readiness, causes=(cause,))
 
 
 def _follow(
@@ -216,7 +254,7 @@ def _follow(
             if outcome:
                 return outcome
             timers = [timer for row in board.rows for timer in row.timers() if timer > now]
-            timers += [row.due for row in board.rows]
+            timers += [board.explain_at, *(row.due for row in board.rows)]
             wake = min(end if end > now else deadline, observer(board.rows, now), *timers)
             time.sleep(min(LONGEST_REST, REST_FACTOR * (time.monotonic() - started)))
             touched = world.advance(wake - time.monotonic())

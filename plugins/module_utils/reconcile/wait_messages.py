@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Callable
 
@@ -12,7 +13,7 @@ from ..common.text import counted, listed, sentence
 from .wait import Row, WaitOutcome
 
 #: Up to this many objects get progress lines of their own. More share one line, printed at most once a second.
-SEPARATE_LINES = 5
+SEPARATE_LINES = 6
 SUMMARY_INTERVAL = 1.0
 SHOWN_GROUPS = 10
 SHOWN_NAMES = 12
@@ -24,7 +25,7 @@ def ranked(rows: Sequence[Row], now: float) -> list[Row]:
 
     def rank(row: Row) -> tuple[bool, ...]:
         lasting, causes = row.lasting_causes(now), row.readiness.causes
-        return not any(cause.permanent for cause in lasting), not lasting, not causes
+        return row.cut_short, not any(cause.permanent for cause in lasting), not lasting, not causes
 
     return sorted((row for row in rows if not row.passes), key=rank)
 
@@ -32,9 +33,7 @@ def ranked(rows: Sequence[Row], now: float) -> list[Row]:
 def failure_message(outcome: WaitOutcome, elapsed: float) -> str:
     now = time.monotonic()
     behind = ranked(outcome.rows, now) or [row for row in outcome.rows if row.readiness.hold]
-    # A wait that ended early has not given the others their time, so their delays say nothing.
-    cut_short = outcome.reason == "Stalled" and outcome.soaked is None and any(r.lasting_causes(now) for r in behind)
-    slow = [row for row in behind if cut_short and not row.lasting_causes(now)]
+    slow = [row for row in behind if row.cut_short]
     groups: dict[Hashable, list[Row]] = {}
     for row in behind[: len(behind) - len(slow)]:
         likeness = tuple(cause.likeness for cause in row.readiness.causes) or row.readiness.message
@@ -65,6 +64,9 @@ def _group_lines(rows: Sequence[Row], outcome: WaitOutcome, elapsed: float, now:
         yield f"{len(rows)} {first.ref.kind}s {verdict}: {names}. The first: {message}."
     else:
         yield f"{first.ref} {verdict}: {message}."
+    if outdated := sum((Counter(dict(row.readiness.outdated)) for row in rows), Counter[str]()):
+        counts = (f"{count} on {image}" for image, count in outdated.items())
+        yield f"  Still up from before the change: {listed(counts)}."
     lasting = {cause.likeness for cause in first.lasting_causes(now)}
     causes = grouped(cause for row in rows for cause in row.readiness.causes)
     for cause in sorted(causes, key=lambda cause: cause.likeness not in lasting)[:SHOWN_CAUSES]:
@@ -109,6 +111,8 @@ class Progress:
         if self._states:
             self._quiet_until = self._soak = 0
             self(rows, time.monotonic())
+        if unjudged := [row.ref for row in rows if row.readiness.state == UNKNOWN]:
+            self._display(f"{self._prefix}Not judged, since there is no rule for the kind: {listed(unjudged)}.")
 
     def _states_of(self, rows: Sequence[Row], now: float) -> Iterator[tuple[Ref | None, str, Sequence[Cause]]]:
         if len(rows) <= SEPARATE_LINES:
@@ -117,7 +121,5 @@ class Progress:
             for row in reversed(distinct.values()):
                 yield row.ref, f"{row.ref}: {row.readiness.message}.", row.lasting_causes(now)
             return
-        unjudged = sum(row.readiness.state == UNKNOWN for row in rows)
-        state = f"{sum(row.passes for row in rows)} of {counted(len(rows), 'object')} done"
-        state += f", {unjudged} of them not judged." if unjudged else "."
+        state = f"{sum(row.passes for row in rows)} of {counted(len(rows), 'object')} done."
         yield None, state, grouped(cause for row in rows for cause in row.lasting_causes(now))

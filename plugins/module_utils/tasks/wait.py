@@ -10,12 +10,11 @@ from ..common.text import did_you_mean, listed
 from ..entry.task import Task
 from ..kinds.registry import KINDS, kind_for, kind_named
 from ..reconcile.catalog import Catalog
-from ..reconcile.targets import Target, goal_of
+from ..reconcile.targets import WaitTarget, goal_of, goal_options
 from ..reconcile.waiting import checked_timeout, row_result, wait_for
 
 #: Seconds that a wait is left with at least. With none, it would be a single look.
 MOMENT = 0.1
-GOAL_OPTIONS = sorted({name for kind in KINDS for name in kind.goal_options})
 
 
 def run(task: Task) -> Result:
@@ -30,7 +29,7 @@ def run(task: Task) -> Result:
     return {"resources": [row_result(row) for row in wait_for(task, targets, left)]}
 
 
-def _target(task: Task, catalog: Catalog, entry: Params) -> Target | None:
+def _target(task: Task, catalog: Catalog, entry: Params) -> WaitTarget | None:
     state = task.params["state"]
     api = _locate(catalog, entry["kind"], entry["api_version"], optional=state == "absent")
     if api is None:
@@ -42,11 +41,25 @@ def _target(task: Task, catalog: Catalog, entry: Params) -> Target | None:
             f"There is no rule for when a {api.kind} is ready, so it cannot be proven. "
             "Use state: present to wait until it exists.",
         )
-    if foreign := [name for name in GOAL_OPTIONS if entry.get(name) is not None and name not in kind.goal_options]:
-        raise Failure("Invalid", f"{listed(foreign)} does not apply to a {api.kind}.")
+    _refuse_ignored(entry, task.params, api)
     namespace = None if entry["all_namespaces"] else entry["namespace"] or task.namespace
-    name, selector = entry["name"], entry["label_selector"] or ""
-    return Target(kind, api, namespace, name, selector, state, goal_of(kind, entry), secrets=task.secrets)
+    goal = goal_of(kind, entry, task.params, own=entry)
+    return WaitTarget(
+        kind, api, namespace, entry["name"], entry["label_selector"] or "", state, goal, None, task.secrets
+    )
+
+
+def _refuse_ignored(entry: Params, params: Params, api: Api) -> None:
+    if entry["name"] is not None and not entry["name"].strip():
+        raise Failure("Invalid", f"The name of a {api.kind} is blank. To wait for all of them, leave name out.")
+    if entry["namespace"] and not api.namespaced:
+        raise Failure("Invalid", f"namespace does not apply to a {api.kind}, which belongs to the whole cluster.")
+    if entry["namespace"] and entry["all_namespaces"]:
+        raise Failure("Invalid", "Give either namespace or all_namespaces, not both.")
+    unused = [name for name in goal_options() if entry.get(name) is not None]
+    unused += ["proof"] * (params["proof"] != "workers") + ["settle"] * bool(params["settle"])
+    if unused and params["state"] == "present":
+        raise Failure("Invalid", f"state: present asks only that objects exist. Remove it, or {listed(unused)}.")
 
 
 def _locate(catalog: Catalog, word: str, api_version: str | None, optional: bool) -> Api | None:

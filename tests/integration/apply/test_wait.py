@@ -45,7 +45,7 @@ def test_an_empty_selection_is_not_ready_and_is_waited_for(run, fails, namespace
 
     run.progress = Then(lambda: run("apply", namespace=namespace, pools=pools("p", labels={"team": "a"})))
     assert [row["name"] for row in run("wait", **options)["resources"]] == ["p"]
-    assert run.progress[-1].endswith("1 of 1 worker is up to date and ready.")
+    assert "1 of 1 worker is up to date and ready" in run.progress[-1]
 
 
 def test_many_objects_share_one_watch_for_each_kind_and_one_line(run, lab, namespace, proxy):
@@ -58,7 +58,8 @@ def test_many_objects_share_one_watch_for_each_kind_and_one_line(run, lab, names
     run("wait", resources=resources, namespace=namespace, kubeconfig=proxy.kubeconfig)
     assert (run.progress[0], run.progress[-1]) == ("0 of 15 objects done.", "15 of 15 objects done.")
     scopes = {(request.path, request.query.get("fieldSelector")) for request in proxy.seen("watch")}
-    assert len(scopes) <= 6
+    assert len({path for path, _ in scopes}) >= 3
+    assert len([path for path, _ in scopes if namespace in path]) <= 6
 
 
 def test_one_pool_reads_only_its_own_objects(run, namespace, proxy):
@@ -84,6 +85,35 @@ def test_absent_covers_the_workers_of_what_a_selector_matched(run, lab, namespac
     run.progress = Then(lambda: lab.api.delete("ate.dev/v1alpha1", "WorkerPool", "p", namespace))
     run("wait", resources=[{"kind": "WorkerPool", "label_selector": "team=a"}], namespace=namespace, state="absent")
     assert lab.api.list("v1", "Pod", namespace) == []
+
+
+def test_absent_by_selector_covers_the_workers_of_a_pool_that_is_already_gone(run, fails, lab, namespace):
+    run("apply", namespace=namespace, pools=pools("p", labels={"team": "a"}) + pools("other"), wait=True)
+    lab.fault(namespace, "terminating")
+    lab.api.delete("ate.dev/v1alpha1", "WorkerPool", "p", namespace, wait=True)
+    options = {"resources": [{"kind": "WorkerPool", "label_selector": "team=a"}], "state": "absent"}
+    result = fails("wait", namespace=namespace, wait_timeout=0, **options)
+    assert result["msg"].startswith(f"WorkerPool {namespace}/p is not gone")
+    lab.heal(namespace)
+    assert [row["name"] for row in run("wait", namespace=namespace, **options)["resources"]] != ["other"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "options", "expected"),
+    [
+        ({"kind": "Node", "min_ready": 50}, {}, "min_ready does not apply to a Node"),
+        ({"kind": "Job", "min_ready": 1}, {}, "min_ready does not apply to a Job"),
+        ({"kind": "ComputeDomain", "min_ready": 4}, {}, "wait_for: formed"),
+        ({"kind": "WorkerPool", "name": ""}, {}, "is blank"),
+        ({"kind": "Node", "namespace": "a"}, {}, "namespace does not apply to a Node"),
+        ({"kind": "Pod", "namespace": "a", "all_namespaces": True}, {}, "not both"),
+        ({"kind": "WorkerPool", "drained": True}, {"state": "present", "proof": "serving"}, "or drained and proof"),
+        ({"kind": "WorkerPool"}, {"settle": -1}, "settle must be 0 or more"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(fails, entry, options, expected):
+    result = fails("wait", resources=[entry], wait_timeout=0, **options)
+    assert (result["failure"]["reason"], expected in result["msg"]) == ("Invalid", True), result["msg"]
 
 
 def test_a_kind_without_a_rule_can_be_present_but_never_ready(run, fails, namespace):

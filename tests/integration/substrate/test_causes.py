@@ -1,6 +1,7 @@
 """Each way in which a pool gets stuck, on a real API server with its own controllers and scheduler."""
 
 import pytest
+from ansible_collections.warmpool.k8s.tests.lab.standins.logs import LOG
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
 
 VERSION = "ate.dev/v1alpha1"
@@ -38,6 +39,7 @@ def test_a_new_image_that_cannot_be_pulled_fails_although_the_pool_counts_two_re
     assert cause["object"].startswith(f"Pod {namespace}/p-")
     assert f"{REPOSITORY}:missing" in cause["message"]
     assert result["changed"]
+    assert f"Still up from before the change: 2 on {IMAGE}." in result["msg"]
     assert lab.api.get(VERSION, "WorkerPool", "p", namespace)["status"]["readyReplicas"] == 2
     assert pool(fail_fast=True)["readiness"]["state"] == "ready"
 
@@ -46,6 +48,7 @@ def test_a_crash_loop_gives_restarts_and_the_last_reason(pool):
     cause = cause_of(pool(image=f"{REPOSITORY}:crash", fail_fast=True), "Stalled", "CrashLoopBackOff", "pending")
     assert "restart" in cause["message"]
     assert "last reason Error" in cause["message"]
+    assert "its log ends: connecting with token=******** | fatal: this is the lab's crashing image" in cause["message"]
 
 
 def test_an_image_that_is_a_build_input_cannot_heal(pool):
@@ -100,6 +103,60 @@ def test_a_deployment_of_that_name_that_is_not_ours(pool, lab, namespace):
     spec = {"replicas": 2, "selector": {"matchLabels": {"a": "b"}}, "template": template}
     create(lab, namespace, "apps/v1", "Deployment", "p", spec)
     assert cause_of(pool(), "Stalled", "DeploymentNotOwned", "failed")["object"] == f"Deployment {namespace}/p"
+
+
+def test_a_pool_made_again_adopts_the_deployment_that_was_orphaned(pool, lab, namespace):
+    pool()
+    lab.api.delete(VERSION, "WorkerPool", "p", namespace, wait=True, propagationPolicy="Orphan")
+    lab.fault(namespace, "paused")
+    cause_of(pool(wait_timeout=0), "Timeout", "DeploymentNotAdopted", "pending")
+    lab.heal(namespace)
+    assert pool()["readiness"]["state"] == "ready"
+
+
+def test_pools_that_fail_alike_share_one_cause_and_it_comes_first(run, fails, lab, namespace):
+    def pools(prefix, count, image):
+        return [{"name": f"{prefix}{number}", "replicas": 1, "image": image} for number in range(count)]
+
+    batch = [*pools("slow", 2, IMAGE), *pools("bad", 7, f"{REPOSITORY}:missing")]
+    lab.fault(namespace, "paused", "slow*")
+    run("apply", namespace=namespace, pools=batch)
+
+    def stuck():
+        return [pod for pod in lab.api.list("v1", "Pod", namespace) if pod["status"].get("containerStatuses")]
+
+    lab.eventually(lambda: len(stuck()) == 7, "the pulls to fail")
+    lab.eventually(lambda: sum("status" in item for item in lab.api.list(VERSION, "WorkerPool", namespace)) == 7)
+    resources = [{"kind": "WorkerPool", "name": item["name"]} for item in batch]
+    result = fails("wait", namespace=namespace, resources=resources, fail_fast=True)
+    head, cause, rest = result["msg"].splitlines()
+    assert head.startswith(f"7 WorkerPools are not ready: {namespace}/bad0, ")
+    assert "and 6 more: ImagePullBackOff" in cause
+    assert rest.startswith("Still under way when the wait ended: ")
+    assert [(item["reason"], item["count"]) for item in result["causes"]] == [("ImagePullBackOff", 7), ("UnderWay", 2)]
+
+
+def test_a_worker_that_runs_and_is_not_ready_says_so(pool, lab, namespace):
+    lab.fault(namespace, "unready")
+    pool(wait=False)
+    lab.eventually(lambda: [pod["status"]["phase"] for pod in lab.api.list("v1", "Pod", namespace)] == ["Running"] * 2)
+    cause = cause_of(pool(wait_timeout=0), "Timeout", "PodStarting", "pending")
+    assert (cause["count"], cause["message"].startswith("container ateom runs, and is not ready (node ")) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("tag", "expected"), [("v1", "the last error of Agent Substrate's controller about it: denied"), ("crash", "fatal")]
+)
+def test_the_controllers_own_state_and_log_explain_its_silence(pool, lab, namespace, tag, expected):
+    log = f'{{"level":"error","namespace":"{namespace}","name":"p","error":"denied"}}\nfatal\n'
+    metadata = {"name": "c", "namespace": namespace, "labels": {"app": "ate-controller"}, "annotations": {LOG: log}}
+    spec = {"containers": [{"name": "ate-controller", "image": f"controller:{tag}"}]}
+    lab.api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+    lab.eventually(lambda: lab.api.get("v1", "Pod", "c", namespace)["status"]["containerStatuses"], "the controller")
+    lab.fault(namespace, "paused")
+    result = pool(wait_timeout=0)
+    lab.api.delete("v1", "Pod", "c", namespace, wait=True)
+    assert expected in result["msg"]
 
 
 def test_an_update_that_the_controller_cannot_pass_on(pool, fails, lab, namespace):

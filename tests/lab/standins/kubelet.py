@@ -1,21 +1,36 @@
 """Every node's kubelet. It runs nothing: it writes the status that a pod would have."""
 
 import hashlib
+import time
 
+from .logs import LOG, LogServers
 from .loop import StandIn, is_deleted, now, with_condition
+
+#: Seconds for which an image with the tag `crash-later` runs.
+SHORT_LIFE = 2
 
 
 class Kubelet(StandIn):
-    """Besides faults, it plays images: tag `missing` cannot be pulled, tag `crash` crashes, and `ko://` is no name."""
+    """Besides faults, it plays images by their tags: `missing` cannot be pulled, `crash` crashes at once and
+    `crash-later` after it was ready. `ko://` is no name.
+    """
 
     kinds = (("v1", "Pod"),)
+
+    def __init__(self, loop):
+        super().__init__(loop)
+        self._logs = LogServers(loop.api)
+        self._crash_times = {}  # By pod UID.
 
     def keys(self, pod):
         return [(pod["metadata"]["name"], pod["metadata"]["namespace"])] if pod["spec"].get("nodeName") else []
 
     def reconcile(self, name, namespace):
         pod = self.loop.get("Pod", name, namespace)
-        if not pod or not pod["spec"].get("nodeName") or self.has_fault(pod, "no-kubelet"):
+        if not pod or not pod["spec"].get("nodeName"):
+            return
+        if self.has_fault(pod, "no-kubelet"):
+            self._offer_log(pod, pod["status"])
             return
         if is_deleted(pod):
             if not self.has_fault(pod, "terminating"):
@@ -24,7 +39,21 @@ class Kubelet(StandIn):
         elif pod["status"].get("phase") not in ("Succeeded", "Failed"):
             status = self._status(pod)
             if status != pod["status"]:
+                self._offer_log(pod, status)
                 self.api.replace({**pod, "status": status}, "status", manager="kubelet")
+
+    def _offer_log(self, pod, status):
+        containers = status.get("containerStatuses", [])
+        troubled = any(each["restartCount"] or not (each["ready"] or "waiting" in each["state"]) for each in containers)
+        if troubled or LOG in pod["metadata"].get("annotations", {}):
+            self._logs.serve(pod["spec"]["nodeName"])
+
+    def _has_lived(self, pod):
+        metadata = pod["metadata"]
+        left = self._crash_times.setdefault(metadata["uid"], time.monotonic() + SHORT_LIFE) - time.monotonic()
+        if left > 0:
+            self.loop.schedule(self, (metadata["name"], metadata["namespace"]), left)
+        return left <= 0
 
     def _status(self, pod):
         old = pod["status"]
@@ -61,7 +90,8 @@ class Kubelet(StandIn):
         waiting = None if pod["status"].get("phase") == "Running" else self._obstacle(pod, image)
         if waiting:
             return {**status, "state": {"waiting": waiting}}
-        if image.endswith(":crash") or self.has_fault(pod, "crash-loop"):
+        crashes = image.endswith(":crash") or (image.endswith(":crash-later") and self._has_lived(pod))
+        if crashes or self.has_fault(pod, "crash-loop"):
             message = f"back-off 40s restarting failed container={name} pod={pod['metadata']['name']}"
             ended = {"exitCode": 1, "reason": "Error", "startedAt": started, "finishedAt": started}
             state = {"waiting": {"reason": "CrashLoopBackOff", "message": message}}

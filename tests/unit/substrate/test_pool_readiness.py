@@ -1,59 +1,8 @@
 """Moments that are hard to hold still on a real API server."""
 
-from datetime import datetime, timezone
-
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import put
-from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.substrate.pool import KIND
-from ansible_collections.warmpool.k8s.tests.support.world import Snapshot
-
-REVISION = "deployment.kubernetes.io/revision"
-
-
-def meta(name, owner=None, **more):
-    owners = [{"kind": owner[0], "uid": owner[1], "controller": True}] if owner else []
-    labels = {"ate.dev/worker-pool": "p"}
-    return {"name": name, "namespace": "n", "uid": name, "labels": labels, "ownerReferences": owners, **more}
-
-
-class Scene:
-    """A pool of two that is ready."""
-
-    def __init__(self):
-        spec = {"replicas": 2, "ateomImage": "w:1", "sandboxClass": "gvisor"}
-        status = {"replicas": 2, "readyReplicas": 2, "selector": "x"}
-        self.pool = {"apiVersion": "ate.dev/v1alpha1", "kind": "WorkerPool", "spec": spec, "status": status}
-        self.pool["metadata"] = meta("p", uid="pool")
-        self.template = {"metadata": {}, "spec": {"containers": [{"name": "ateom", "image": "w:1"}]}}
-        self.deployment = {
-            "kind": "Deployment",
-            "metadata": meta("p", ("WorkerPool", "pool"), generation=2, annotations={REVISION: "2"}),
-            "spec": {"replicas": 2, "template": self.template},
-            "status": {"observedGeneration": 2, "replicas": 2, "updatedReplicas": 2, "availableReplicas": 2},
-        }
-        self.others = [
-            {"kind": "ReplicaSet", "metadata": meta(name, ("Deployment", "p"), annotations={REVISION: revision})}
-            for name, revision in (("old", "1"), ("new", "2"))
-        ]
-        self.pods = [pod("a"), pod("b")]
-
-    def judge(self, min_ready=None, unreadable=()):
-        world = Snapshot(self.deployment, *self.others, *self.pods, unreadable=unreadable)
-        return KIND.judge(self.pool, world, Goal(min_ready))
-
-
-def pod(name, replica_set="new", waiting=None, **container):
-    state = {"state": {"waiting": {"reason": waiting}}} if waiting else {}
-    return {
-        "kind": "Pod",
-        "metadata": meta(name, ("ReplicaSet", replica_set)),
-        "spec": {"containers": [{"name": "ateom", "image": "w:1"}]},
-        "status": {
-            "conditions": [{"type": "Ready", "status": str(not waiting)}],
-            "containerStatuses": [{"name": "ateom", "ready": not waiting, **state, **container}],
-        },
-    }
+from ansible_collections.warmpool.k8s.tests.support.scenes import Scene, node, pod
 
 
 @pytest.fixture
@@ -142,12 +91,6 @@ def test_crash_loops_fold_into_one_cause_that_names_the_worst(scene):
     assert "5 restarts; last reason OOMKilled" in cause.message
 
 
-@pytest.mark.parametrize(("year", "held"), [(datetime.now(timezone.utc).year + 1, True), (2020, False)])
-def test_a_worker_that_has_just_restarted_must_stay_up(scene, year, held):
-    scene.pods[0] = pod("a", restartCount=3, state={"running": {"startedAt": f"{year}-01-01T00:00:00Z"}})
-    assert (scene.judge().state, scene.judge().hold > 0) == ("ready", held)
-
-
 def test_a_refusal_that_has_been_put_right_is_not_final(scene):
     message = 'pods "p-x-" is forbidden: no PriorityClass with name high was found'
     scene.pool["spec"]["template"] = {"priorityClassName": "high"}
@@ -157,3 +100,53 @@ def test_a_refusal_that_has_been_put_right_is_not_final(scene):
     assert scene.judge().state == "failed"
     scene.others.append({"kind": "PriorityClass", "metadata": {"name": "high"}})
     assert scene.judge().state == "pending"
+
+
+def test_a_toleration_that_the_controller_adds_anyway_must_still_reach_the_deployment(scene):
+    toleration = {"key": "ate.dev/sandboxClass", "operator": "Equal", "value": "microvm", "effect": "NoSchedule"}
+    scene.pool["spec"]["sandboxClass"] = "microvm"
+    scene.template["spec"].update(tolerations=[toleration], volumes=[{"hostPath": {"path": "/dev/kvm"}}])
+    assert scene.judge().state == "ready"
+    scene.pool["spec"]["template"] = {"tolerations": [toleration]}
+    assert scene.judge().message == "its Deployment does not have the pool's tolerations"
+    scene.template["spec"]["tolerations"] = [toleration, toleration]
+    assert scene.judge().state == "ready"
+    del scene.pool["spec"]["template"]
+    assert scene.judge().state == "pending"
+
+
+def test_an_orphaned_deployment_is_waited_for_since_the_controller_adopts_it(scene):
+    scene.deployment["metadata"]["ownerReferences"] = []
+    assert (scene.judge().state, scene.judge().causes[0].reason) == ("pending", "DeploymentNotAdopted")
+    scene.deployment["spec"]["selector"] = {"matchLabels": {"app": "other"}}
+    assert (scene.judge().state, scene.judge().causes[0].reason) == ("failed", "DeploymentNotOwned")
+
+
+def unschedulable(scene, message):
+    scene.pods[1]["spec"] = {"containers": scene.pods[1]["spec"]["containers"]}
+    scene.pods[1]["status"] = {"conditions": [{"type": "PodScheduled", "status": "False", "message": message}]}
+    return scene.judge().causes[0].hint
+
+
+@pytest.mark.parametrize(("marks", "who"), [({"warmpool/cordoned": "true"}, "this collection"), ({}, "someone")])
+def test_a_cordon_that_keeps_a_worker_pending_is_named(scene, marks, who):
+    scene.nodes.append({**node("held"), "spec": {"unschedulable": True}})
+    scene.nodes[-1]["metadata"]["annotations"] = marks
+    hint = unschedulable(scene, "0/1 nodes are available: 1 node(s) were unschedulable.")
+    assert hint.startswith(f"{who} has cordoned held;")
+
+
+def test_a_microvm_pool_names_the_label_that_no_node_has(scene):
+    scene.pool["spec"]["sandboxClass"] = "microvm"
+    scene.template["spec"]["volumes"] = [{"hostPath": {"path": "/dev/kvm"}}]
+    message = "0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector."
+    assert "ate.dev/sandboxClass=microvm; the role warmpool.k8s.node_labels" in unschedulable(scene, message)
+    scene.nodes[0]["metadata"]["labels"] = {"ate.dev/sandboxClass": "microvm"}
+    assert "node_labels" not in unschedulable(scene, message)
+
+
+@pytest.mark.parametrize(("phase", "state"), [("Running", "failed"), ("Pending", "pending")])
+def test_a_rollout_past_its_deadline_is_final_unless_a_worker_is_on_its_way(scene, phase, state):
+    scene.pods[1]["status"] = {"phase": phase}
+    scene.deployment["status"]["conditions"] = [{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]
+    assert (scene.judge().state, scene.judge().causes[0].reason) == (state, "ProgressDeadlineExceeded")

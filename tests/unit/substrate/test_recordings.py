@@ -57,6 +57,7 @@ def test_every_recording_is_listed(recordings):
 @pytest.mark.parametrize(("name", "ending"), ENDINGS.items())
 def test_never_falsely_ready_and_right_at_the_end(recordings, name, ending):
     for line, world in replay(recordings / "traces" / "substrate" / f"{name}.jsonl"):
+        world.unreadable = ("Node",)  # They were not recorded.
         for pool in world.of_kind("WorkerPool"):
             verdict = KIND.judge(pool, world, Goal())
             assert verdict.state != "ready" or has_its_workers(pool, world), line["t"]

@@ -7,11 +7,14 @@ from ...common.values import dig, pick
 
 _METADATA = ("name", "namespace", "uid", "labels", "ownerReferences", "finalizers")
 _LIFE = ("generation", "creationTimestamp", "deletionTimestamp")
+_TEMPLATE_CONTAINER = ("name", "image", "resources", "readinessProbe")
 _CONTAINER_STATUS = ("name", "image", "ready", "restartCount", "state", "lastState")
 
 
 def _trim_pod_spec(spec: Manifest) -> Manifest:
     trimmed = pick(spec, "nodeName", "overhead", "resources", "priority")
+    if "nodeName" not in spec:
+        trimmed.update(pick(spec, "nodeSelector"))
     for key in pick(spec, "containers", "initContainers"):
         trimmed[key] = [pick(item, "name", "image", "resources", "restartPolicy") for item in spec[key]]
     trimmed["volumes"] = [volume for volume in spec.get("volumes", ()) if "persistentVolumeClaim" in volume]
@@ -43,7 +46,7 @@ def _trim_deployment(deployment: Manifest) -> Manifest:
     template = deployment["spec"]["template"]
     pod = {
         **pick(template["spec"], "nodeSelector", "tolerations", "affinity", "priorityClassName", "serviceAccountName"),
-        "containers": [pick(item, "name", "image", "resources") for item in template["spec"]["containers"]],
+        "containers": [pick(item, *_TEMPLATE_CONTAINER) for item in template["spec"]["containers"]],
         "volumes": [volume for volume in template["spec"].get("volumes", ()) if "hostPath" in volume],
     }
     return {**deployment, "metadata": metadata, "spec": {**deployment["spec"], "template": {**template, "spec": pod}}}
@@ -70,6 +73,7 @@ DEPLOYMENT = Api("apps", "v1", "Deployment", "deployments", trim=_trim_deploymen
 REPLICA_SET = Api("apps", "v1", "ReplicaSet", "replicasets", trim=_trim_replica_set)
 STATEFUL_SET = Api("apps", "v1", "StatefulSet", "statefulsets")
 DAEMON_SET = Api("apps", "v1", "DaemonSet", "daemonsets")
+JOB = Api("batch", "v1", "Job", "jobs")
 AUTOSCALER = Api("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
 PRIORITY_CLASS = Api("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", namespaced=False)
 CRD = Api("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)

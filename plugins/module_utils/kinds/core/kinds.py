@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 
 from ...common.manifests import merge
 from ...common.model import MASK, Api, Cause, Finding, Goal, Manifest, Readiness, Ref
-from ...common.values import condition, dig, pick
-from ...common.world import Unreadable, World
+from ...common.values import condition, pick
+from ...common.world import World
 from ..base import Disruption, Kind
 from . import apis as builtin
-from . import crd, deletion
-from .pods import is_ready, pod_causes
+from . import crd, deletion, workloads
 
 
 class Prerequisite(Kind):
@@ -63,11 +61,6 @@ class VolumeClaim(Kind):
         return None if after else deletion.lost_volume(before)
 
 
-class RunsPods(Kind):
-    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
-        return None if after else deletion.lost_pods(before, world)
-
-
 class Conditional(Kind):
     """Ready when one condition is true."""
 
@@ -95,51 +88,6 @@ class Definition(Conditional):
         return crd.objects_of(obj, world)
 
 
-class Pod(RunsPods):
-    judged = True
-
-    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
-        if is_ready(obj):
-            return Readiness.proven("it is Ready", 1, 1)
-        return Readiness.not_ready("it is not Ready", 0, 1, pod_causes([obj], world))
-
-
-class Workload(RunsPods):
-    """Ready when its controller has seen its spec, and all pods are updated and available."""
-
-    judged = True
-
-    def __init__(self, api: Api, desired: tuple[str, str], total: str, updated: str, available: str) -> None:
-        super().__init__(api)
-        self._desired = desired
-        self._counters = (total, updated, available)
-
-    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
-        desired = dig(obj, *self._desired, default=0)
-        total, updated, available = (dig(obj, "status", key, default=0) for key in self._counters)
-        if dig(obj, "status", "observedGeneration") != obj["metadata"]["generation"]:
-            return Readiness.not_ready("its controller has not seen the current spec", 0, desired)
-        if dig(obj, "spec", "updateStrategy", "type") == "OnDelete":
-            updated = total
-        ready = max(0, available - (total - updated))  # Old pods may be the available ones.
-        message = f"{ready} of {desired} updated pods are available"
-        if ready >= goal.needed(desired) and (goal.min_ready is not None or total == desired):
-            return Readiness.proven(message, ready, desired)
-        return Readiness.not_ready(message, ready, desired, _causes(obj, world))
-
-
-def _causes(workload: Manifest, world: World) -> Iterator[Cause]:
-    refusal = condition(workload, "ReplicaFailure")
-    if refusal.get("status") == "True":
-        yield Cause(refusal["reason"], str(Ref.of(workload)), refusal["message"])
-    if labels := dig(workload, "spec", "selector", "matchLabels"):
-        with suppress(Unreadable):
-            yield from pod_causes(world.list(builtin.POD, workload["metadata"]["namespace"], labels), world)
-
-
-_REPLICAS = (("spec", "replicas"), "replicas", "updatedReplicas", "availableReplicas")
-_DAEMONS = (("status", "desiredNumberScheduled"), "currentNumberScheduled", "updatedNumberScheduled", "numberAvailable")
-
 KINDS = (
     Definition(builtin.CRD, "Established"),
     Namespace(builtin.NAMESPACE),
@@ -153,8 +101,5 @@ KINDS = (
     Prerequisite(Api("rbac.authorization.k8s.io", "v1", "Role", "roles")),
     Prerequisite(Api("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", namespaced=False)),
     Conditional(builtin.NODE, "Ready"),
-    Pod(builtin.POD),
-    Workload(builtin.DEPLOYMENT, *_REPLICAS),
-    Workload(builtin.STATEFUL_SET, *_REPLICAS),
-    Workload(builtin.DAEMON_SET, *_DAEMONS),
+    *workloads.KINDS,
 )

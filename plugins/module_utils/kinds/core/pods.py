@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ...common.model import Cause, Manifest, Ref
+from ...common.model import Cause, LogSource, Manifest, Ref
 from ...common.text import counted
 from ...common.values import condition, dig, is_terminating
 from ...common.world import Unreadable, World
-from .apis import EVENT
+from .events import seconds
+from .events import warnings_about as warnings_about
+from .placement import naming_cordons
 
 #: The scheduler often fails a pod once before room is made for it, as in a rollout.
 SCHEDULING_PATIENCE = 2
 #: Mounts and sandboxes are retried, and often succeed at the second try.
 STARTUP_PATIENCE = 15
+#: Seconds for which a container that has restarted must stay up. Without a probe, "ready" only means started.
+RESTART_HOLD = 10
 
 _PULL_HINT = "check the image's name and tag, and that the node may pull from its registry"
 _IMAGE_NEVER_COMES = {
@@ -32,26 +37,86 @@ def is_finished(pod: Manifest) -> bool:
     return dig(pod, "status", "phase") in ("Succeeded", "Failed")
 
 
+def is_starting(pod: Manifest) -> bool:
+    """Whether it has a node, and its containers are being created with no error so far."""
+    reasons = {dig(container, "state", "waiting", "reason") for container in _containers(pod)}
+    placed = bool(dig(pod, "spec", "nodeName")) and dig(pod, "status", "phase") == "Pending"
+    return placed and reasons <= {None, "ContainerCreating", "PodInitializing"}
+
+
+def images(pod: Manifest) -> list[str]:
+    """Also for a pod template."""
+    return [container.get("image", "") for container in pod["spec"]["containers"]]
+
+
+def unsettled(pod: Manifest, settle: float, now: float) -> tuple[float, Cause] | None:
+    """For a ready pod that has not been up for long enough: the seconds that are left, and why they count."""
+    for container in dig(pod, "status", "containerStatuses", default=()):
+        restarts = container.get("restartCount")
+        needed = max(settle, RESTART_HOLD) if restarts else settle
+        # The start is cut to whole seconds, so it may have been almost one later.
+        left = needed and seconds(dig(container, "state", "running", "startedAt")) + 1 + needed - now
+        if left > 0 and restarts:
+            return left, _crash(pod, container, restarts, "has just restarted", patience=needed + 2)
+        if left > 0:
+            message = f"it has no readiness probe, and has been up for less than {settle:g} s"
+            return left, Cause("Settling", str(Ref.of(pod)), message, "wait, or lower settle", patience=math.inf)
+    return None
+
+
 def pod_causes(pods: Iterable[Manifest], world: World) -> Iterator[Cause]:
     """A cause for each pod that is stuck. One that is merely starting, or on its way out, has none."""
     stuck = sorted((pod for pod in pods if not is_terminating(pod) and not is_ready(pod)), key=_restarts, reverse=True)
     # Crash loops all report the restarts of the worst, which comes first, so that they fold into one cause.
     restarts = _restarts(stuck[0]) if stuck else 0
     for pod in stuck:
-        cause = _unscheduled(pod) or _ended(pod) or _container_cause(pod, restarts) or _startup_cause(pod, world)
+        cause = (
+            _unscheduled(pod, world)
+            or _ended_by_node(pod)
+            or _container_cause(pod, restarts)
+            or _startup_cause(pod, world)
+        )
         if cause:
             yield cause
 
 
-def warnings_about(obj: Manifest, world: World) -> list[Manifest]:
-    """The Warning Events about `obj`, oldest first."""
-    metadata = obj["metadata"]
-    fields = {"type": "Warning", "involvedObject.uid": metadata["uid"]}
-    events = world.list(EVENT, metadata.get("namespace"), fields=fields)
-    return sorted(events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "")
+def ended(pod: Manifest) -> Cause:
+    """For a pod that has Succeeded or Failed."""
+    name = str(Ref.of(pod))
+    if pod["status"]["phase"] == "Succeeded":
+        hint = "a Pod does not start again; for work that ends, use a Job"
+        return Cause("PodSucceeded", name, "its containers have ended without an error", hint)
+    failed = next((item for item in _containers(pod) if dig(item, "state", "terminated", "exitCode")), None)
+    if by_node := _ended_by_node(pod):
+        return by_node
+    if failed is None:
+        return Cause("PodFailed", name, "its containers have ended", "a Pod does not start again; create a new one")
+    end, log = failed["state"]["terminated"], _log(pod, failed, previous=False)
+    message = f"container {failed['name']} ended (reason {end.get('reason', 'unknown')}, exit code {end['exitCode']})"
+    return Cause("PodFailed", name, message, _ending_hint(end, log), log=log, gist=message)
 
 
-def _unscheduled(pod: Manifest) -> Cause | None:
+def awaited_step(pod: Manifest) -> Cause:
+    """What comes next for a pod that is not ready and shows no error."""
+    ref, node = Ref.of(pod), dig(pod, "spec", "nodeName")
+    running = next((item for item in _containers(pod) if dig(item, "state", "running") and not item.get("ready")), None)
+    hint = f"if it is only slow, wait longer; otherwise see kubectl -n {ref.namespace} describe pod {ref.name}"
+    if not node:
+        step = "it waits for the scheduler, which has not looked at it"
+    elif not _containers(pod):
+        step = "it waits for its node's kubelet, which has not reported on it"
+    elif running:
+        step = f"container {running['name']} runs, and is not ready"
+    elif is_starting(pod):
+        step = "its node is pulling its images or creating its containers"
+    else:
+        step = "its containers run, and its condition Ready is not true"
+    log = _log(pod, running, previous=False) if running else None
+    message = f"{step} (node {node})" if node else step
+    return Cause("PodStarting", str(ref), message, hint, patience=math.inf, log=log, gist=step)
+
+
+def _unscheduled(pod: Manifest, world: World) -> Cause | None:
     scheduled = condition(pod, "PodScheduled")
     if scheduled.get("status") != "False":
         return None
@@ -59,10 +124,11 @@ def _unscheduled(pod: Manifest) -> Cause | None:
     message = scheduled.get("message", "no node fits").partition(" preemption:")[0]
     message = message.partition(" no new claims to deallocate")[0].rstrip(".,")
     reason = scheduled.get("reason", "Unschedulable")
-    return Cause(reason, str(Ref.of(pod)), message, _SCHEDULING_HINT, patience=SCHEDULING_PATIENCE)
+    cause = Cause(reason, str(Ref.of(pod)), message, _SCHEDULING_HINT, patience=SCHEDULING_PATIENCE)
+    return naming_cordons(cause, pod, world)
 
 
-def _ended(pod: Manifest) -> Cause | None:
+def _ended_by_node(pod: Manifest) -> Cause | None:
     status = pod.get("status", {})
     if status.get("phase") != "Failed" or "reason" not in status:
         return None
@@ -92,7 +158,9 @@ def _container_cause(pod: Manifest, restarts: int) -> Cause | None:
         if reason in _IMAGE_NEVER_COMES:
             return Cause(reason, name, f"cannot use image {image}", _IMAGE_NEVER_COMES[reason], permanent=True)
         if reason == "CrashLoopBackOff" or container.get("restartCount"):
-            return _crash(name, container, restarts)
+            return _crash(pod, container, restarts, "keeps ending")
+        if dig(container, "state", "terminated", "exitCode"):
+            return _crash(pod, container, restarts, "has ended")
         if reason.endswith("Error"):
             return Cause(reason, name, waiting.get("message", reason), "fix what the container needs in order to start")
     return None
@@ -110,14 +178,26 @@ def _pull_detail(waiting: Manifest) -> str:
     return f" ({message.rpartition(': ')[2]})" if ": " in message else ""
 
 
-def _crash(name: str, container: Manifest, restarts: int) -> Cause:
-    last = dig(container, "state", "terminated") or dig(container, "lastState", "terminated", default={})
-    reason = last.get("reason", "unknown")
-    code = f", exit code {last['exitCode']}" if "exitCode" in last else ""
-    history = f"{counted(restarts, 'restart')}; last reason {reason}{code}"
-    message = f"container {container.get('name')} keeps ending ({history})"
-    hint = "raise its memory limit" if reason == "OOMKilled" else "its log says why: kubectl logs --previous"
-    return Cause("CrashLoopBackOff", name, message, hint)
+def _crash(pod: Manifest, container: Manifest, restarts: int, what: str, patience: float = 0) -> Cause:
+    current = dig(container, "state", "terminated")
+    last = current or dig(container, "lastState", "terminated", default={})
+    ending = f"last reason {last.get('reason', 'unknown')}"
+    ending += f", exit code {last['exitCode']}" if "exitCode" in last else ""
+    message = f"container {container.get('name')} {what} ({counted(restarts, 'restart')}; {ending})"
+    log, gist = _log(pod, container, previous=not current), f"{_image(pod, container)} {ending}"
+    reason = "Restarted" if patience else "CrashLoopBackOff"
+    return Cause(reason, str(Ref.of(pod)), message, _ending_hint(last, log), patience=patience, log=log, gist=gist)
+
+
+def _log(pod: Manifest, container: Manifest, previous: bool) -> LogSource:
+    return LogSource(pod["metadata"]["namespace"], pod["metadata"]["name"], container.get("name", ""), previous)
+
+
+def _ending_hint(ending: Manifest, log: LogSource) -> str:
+    if ending.get("reason") == "OOMKilled":
+        return "raise its memory limit"
+    flags = f"-c {log.container}" + (" --previous" if log.previous else "")
+    return f"the whole log: kubectl -n {log.namespace} logs {log.pod} {flags}"
 
 
 def _startup_cause(pod: Manifest, world: World) -> Cause | None:

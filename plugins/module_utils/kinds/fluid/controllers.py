@@ -18,7 +18,7 @@ DATASET_CONTROLLER = ControllerPods("Fluid's Dataset controller", {"control-plan
 
 
 def engine_controller(engine: Engine) -> ControllerPods:
-    return ControllerPods(f"Fluid's {engine.kind} controller", {"control-plane": engine.controller})
+    return ControllerPods(f"Fluid's {engine.kind} controller", {"control-plane": engine.controller}, startup=40)
 
 
 def owned_by(runtime: Manifest, world: World) -> Iterator[Manifest]:

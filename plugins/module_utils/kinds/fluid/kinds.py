@@ -41,6 +41,7 @@ class FluidKind(Kind):
 class PairedKind(FluidKind):
     """A Dataset or a Runtime."""
 
+    counts_replicas = True
     judged = True
     stores_frozen = True
     family = "fluid"

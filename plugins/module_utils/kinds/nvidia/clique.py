@@ -22,6 +22,7 @@ _NAME_HINT = "a clique is named <its ComputeDomain's UID>.<cliqueID>"
 
 
 class Clique(Kind):
+    counts_replicas = True
     judged = True
     section = CLIQUES
     install_hint = f"{INSTALL_HINT}; the driver has cliques since its release 25.12"

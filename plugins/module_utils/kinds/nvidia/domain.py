@@ -33,6 +33,7 @@ _DEFAULTS: dict[tuple[str, ...], object] = {_MODE: "Single", NUM_NODES: 0}
 
 
 class Domain(Kind):
+    counts_replicas = True
     rank = 40
     judged = True
     goal_options = GOAL_OPTIONS

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...common.model import Manifest
+from ...common.model import Cause, Manifest, Ref
 from ...common.text import listed
 from ...common.values import dig, is_terminating
 from ...common.world import World
@@ -10,6 +10,8 @@ from . import pool_spec as spec
 from .apis import SANDBOX_CONFIG
 
 DEFAULT_ANNOTATION = "sandboxconfig.ate.dev/is-class-default"
+#: Seconds in which a config that is being created or corrected arrives.
+CONFIG_PATIENCE = 2
 
 
 def config_class(config: Manifest) -> str:
@@ -26,21 +28,30 @@ def configs_beside(obj: Manifest, world: World) -> list[Manifest]:
     return [*world.list(SANDBOX_CONFIG.at(obj["apiVersion"].rpartition("/")[2]))]
 
 
-def config_problem(pool: Manifest, world: World) -> str | None:
-    """Why the pool has no usable config, if it has none."""
+def config_cause(pool: Manifest, world: World) -> Cause | None:
+    """Why the pool has no usable config, if it has none. The reasons are those that Substrate 1.0 reports."""
+
+    def cause(reason: str, message: str, hint: str = "") -> Cause:
+        hint = hint or "create one with warmpool.k8s.sandbox_config, or name another in sandbox_config"
+        return Cause(reason, str(Ref.of(pool)), message, hint, permanent=True, patience=CONFIG_PATIENCE)
+
     name, wanted = spec.config_name(pool), spec.sandbox_class(pool)
     configs = {config["metadata"]["name"]: config for config in configs_beside(pool, world)}
     if name:
         if name not in configs:
-            return f'SandboxConfig "{name}" does not exist'
+            return cause("SandboxConfigNotFound", f'SandboxConfig "{name}" does not exist')
         if is_terminating(configs[name]):
-            return f'SandboxConfig "{name}" is being deleted'
-        found = config_class(configs[name])
-        return None if found == wanted else f'SandboxConfig "{name}" is for {found}, and the pool runs {wanted}'
+            return cause("SandboxConfigDeleting", f'SandboxConfig "{name}" is being deleted')
+        if (found := config_class(configs[name])) != wanted:
+            return cause("SandboxClassMismatch", f'SandboxConfig "{name}" is for {found}, and the pool runs {wanted}')
+        return None
     fitting = {name: config for name, config in configs.items() if config_class(config) == wanted}
     if not (spec.has_ateom_image(pool) or spec.lists_classes(pool)):  # Here each ActorTemplate chooses.
-        return None if fitting else f"there is no SandboxConfig for {wanted}"
+        hint = "create one with warmpool.k8s.sandbox_config"
+        return None if fitting else cause("SandboxConfigNotFound", f"there is no SandboxConfig for {wanted}", hint)
     defaults = [name for name, config in fitting.items() if is_default(config) and not is_terminating(config)]
     if len(defaults) > 1 and spec.has_ateom_image(pool):
-        return f"SandboxConfigs {listed(defaults)} are all the default for {wanted}"
-    return None if defaults else f"no SandboxConfig is the default for {wanted}"
+        message = f"SandboxConfigs {listed(defaults)} are all the default for {wanted}"
+        return cause("DefaultConfigAmbiguous", message, "set default: false on all but one, or name one in the pool")
+    hint = "set default: true on one with warmpool.k8s.sandbox_config, or name one in the pool"
+    return None if defaults else cause("DefaultConfigNotFound", f"no SandboxConfig is the default for {wanted}", hint)

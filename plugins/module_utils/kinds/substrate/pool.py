@@ -7,17 +7,17 @@ from contextlib import suppress
 from typing import Any
 
 from ...common.batch import Batch, BatchItem, Reference
-from ...common.model import WARNING, ArgSpec, Cause, Finding, Goal, Manifest, Readiness, Ref
+from ...common.model import WARNING, Api, ArgSpec, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.quantity import parse_quantity
-from ...common.values import dig, is_terminating, pick
+from ...common.values import dig, pick
 from ...common.world import Unreadable, World
-from ..base import Disruption, FieldHint, Kind, Summary
+from ..base import ControllerPods, Disruption, FieldHint, Kind, Summary
 from . import generations, pool_advice, pool_causes, pool_readiness, relations, rules
 from . import pool_spec as spec
 from .apis import ALPHA, INSTALL_HINT, WORKER_POOL
 from .disruption import workers_lost
 from .summary import POOLS, pool_summary
-from .workers import autoscaler_of, pods_named
+from .workers import autoscaler_of, departed_pools, made_for
 
 #: With the value "initial", a manifest's replicas count only for a new pool, as the option initial_replicas does.
 REPLICAS_ANNOTATION = "warmpool/replicas"
@@ -26,6 +26,7 @@ GOAL_OPTIONS: ArgSpec = {"drained": {"type": "bool"}}
 
 class WorkerPool(Kind):
     judged = True
+    counts_replicas = True
     goal_options = GOAL_OPTIONS
     install_hint = INSTALL_HINT
     section = POOLS
@@ -92,13 +93,17 @@ class WorkerPool(Kind):
     def summary(self, obj: Manifest, world: World) -> Summary:
         return pool_summary(obj, world)
 
-    def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterator[Cause]:
-        pods = pods_named(ref.namespace, ref.name, world) if obj is None else ()
-        yield from pool_causes.draining(pods)
-        hint = "check that kube-controller-manager collects it, and that nobody has created the pool again"
-        for pod in pods:
-            if not is_terminating(pod):
-                yield Cause("WorkerLeft", str(Ref.of(pod)), "it has outlived its pool", hint, patience=30)
+    def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        return made_for(obj, world)
+
+    def controller(self, obj: Manifest) -> ControllerPods:
+        return pool_causes.CONTROLLER
+
+    def remains(self, ref: Ref, obj: Manifest | None, world: World) -> Iterable[Cause]:
+        return pool_causes.left_behind(ref, world) if obj is None else ()
+
+    def departed(self, api: Api, namespace: str | None, world: World) -> Iterable[Ref]:
+        return departed_pools(api, namespace, world)
 
 
 def _amount(value: Any) -> Any:

@@ -12,15 +12,14 @@ from ...common.quantity import parse_quantity
 from ...common.text import listed
 from ...common.values import dig
 from ...common.world import Unreadable, World
-from ..core.apis import DAEMON_SET, POD
-from ..core.pods import is_ready
+from ..core.placement import node_name
 from ..rules.resources import GPU
 from . import pool_spec as spec
-from .apis import ALPHA, SANDBOX_CONFIG, WORKER_POOL
-from .configs import config_problem
+from .apis import WORKER_POOL
+from .serving import ATELET_HINT, atelet_sets, missing_config, ready_atelets
+from .serving import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
 from .workers import workers
 
-SYSTEM_NAMESPACE = "ate-system"
 _CERTIFICATE_KINDS = ("PodCertificateRequest", "ClusterTrustBundle")
 
 
@@ -55,22 +54,16 @@ def _certificates(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]
 
 
 def _config(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
-    problem = config_problem(pool, world)
-    if problem and world.served(SANDBOX_CONFIG.group, SANDBOX_CONFIG.kind, (ALPHA, SANDBOX_CONFIG.version)):
-        yield "", f"{problem}, so no actor can start", "create one with warmpool.k8s.sandbox_config, or name another"
+    if cause := missing_config(pool, world):
+        yield "", f"{cause.message}, so no actor can start", cause.hint
 
 
 def _atelets(pool: Manifest, world: World) -> Iterator[tuple[str, str, str]]:
-    agents = [item for item in world.list(DAEMON_SET, SYSTEM_NAMESPACE) if "atelet" in item["metadata"]["name"]]
-    nodes = sorted({dig(pod, "spec", "nodeName") for pod in workers(pool, world)} - {None})
-    running = {
-        node: [*filter(is_ready, world.list(POD, SYSTEM_NAMESPACE, {"app": "atelet"}, {"spec.nodeName": node}))]
-        for node in nodes
-    }
-    if bare := [node for node in nodes if not running[node]]:
-        message = f"no atelet is ready on {listed(bare)}, so the workers there can run no actor"
-        yield "", message, f"check atelet in {SYSTEM_NAMESPACE}; it tolerates no taint but {spec.CLASS_KEY}"
-    elif not agents and not nodes:
+    agents = atelet_sets(world)
+    running = ready_atelets(map(node_name, workers(pool, world)), world)
+    if bare := [node for node, pods in running.items() if not pods]:
+        yield "", f"no atelet is ready on {listed(bare)}, so the workers there can run no actor", ATELET_HINT
+    elif not agents and not running:
         yield "", f"there is no atelet in {SYSTEM_NAMESPACE}, so no actor can start", "install Agent Substrate"
     specs = [pod["spec"] for pods in running.values() for pod in pods] or [
         a["spec"]["template"]["spec"] for a in agents

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from ...common.model import ERROR, Cause, Manifest, Ref
 from ...common.values import condition, controller_of, dig, is_terminating
 from ...common.world import Unreadable, World
-from ..core.apis import DEPLOYMENT, NAMESPACE, PRIORITY_CLASS
+from ..base import ControllerPods
+from ..core.apis import DEPLOYMENT, NAMESPACE, NODE, PRIORITY_CLASS
 from ..core.pods import pod_causes
+from ..core.workloads import CONTROLLER_PATIENCE, STATUS_PATIENCE, past_deadline, paused
 from . import pool_spec as spec
-from .configs import config_problem
+from .configs import config_cause
 from .rules import check_pool
-from .workers import autoscaler_of, updated_workers
+from .workers import autoscaler_of, pods_named, updated_workers
 
-#: Seconds in which a running controller gets to a change, also when it has many before it.
-CONTROLLER_PATIENCE = 10
-#: Seconds in which a status catches up with something that has just been put right.
-STATUS_PATIENCE = 2
+CONTROLLER = ControllerPods(
+    "Agent Substrate's controller",
+    {"app": "ate-controller"},
+    silence=("NoController", "NoDeployment", "UpdateNotApplied", "DeploymentNotAdopted"),
+)
 
-_CONTROLLER_HINT = "check that Agent Substrate's controller is installed and running; the CRDs alone run nothing"
+_CONTROLLER_HINT = "if that lasts, check Agent Substrate's controller with the playbook warmpool.k8s.preflight"
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 
 
@@ -38,7 +43,7 @@ def unresolved_config(pool: Manifest, world: World) -> Cause | None:
     name = str(Ref.of(pool))
     if current and resolved.get("status") == "False":
         try:
-            holds = config_problem(pool, world) is not None
+            holds = config_cause(pool, world) is not None
         except Unreadable:
             holds = True
         hint = "create a SandboxConfig of the pool's class, and name it in sandbox_config or make it the default"
@@ -54,8 +59,12 @@ def without_deployment(pool: Manifest, world: World) -> list[Cause]:
         return invalid
     other = world.get(DEPLOYMENT, ref.namespace, ref.name)
     if other and not is_terminating(other) and controller_of(other).get("kind") != ref.kind:
+        if not controller_of(other) and other["spec"]["selector"] == {"matchLabels": {spec.POOL_LABEL: ref.name}}:
+            message = "an earlier pool of this name left it behind, and the controller has not adopted it yet"
+            about = str(Ref.of(other))
+            return [Cause("DeploymentNotAdopted", about, message, _CONTROLLER_HINT, patience=CONTROLLER_PATIENCE)]
         message = "it has the pool's name and belongs to something else, so the controller cannot make the pool's"
-        hint = "rename the pool, or delete that Deployment"
+        hint = "give the pool another name"
         return [Cause("DeploymentNotOwned", str(Ref.of(other)), message, hint, 1, True, STATUS_PATIENCE)]
     if "status" in pool:
         message = "the controller has not made its Deployment again"
@@ -64,41 +73,64 @@ def without_deployment(pool: Manifest, world: World) -> list[Cause]:
     return [Cause("NoController", str(ref), message, _CONTROLLER_HINT, patience=CONTROLLER_PATIENCE)]
 
 
-def not_passed_on(pool: Manifest) -> list[Cause]:
+def update_not_applied(pool: Manifest) -> list[Cause]:
     message = "the controller has not passed the pool's current spec on to its Deployment"
-    hint = "check that Agent Substrate's controller is running; only its log says why it rejects an update"
-    return _invalid(pool) or [Cause("UpdateNotApplied", str(Ref.of(pool)), message, hint, patience=CONTROLLER_PATIENCE)]
-
-
-def unobserved(deployment: Manifest) -> Cause:
-    message = "Kubernetes has not acted on its current spec"
-    hint = "check kube-controller-manager"
-    return Cause("DeploymentNotObserved", str(Ref.of(deployment)), message, hint, patience=3 * CONTROLLER_PATIENCE)
+    cause = Cause("UpdateNotApplied", str(Ref.of(pool)), message, _CONTROLLER_HINT, patience=CONTROLLER_PATIENCE)
+    return _invalid(pool) or [cause]
 
 
 def of_rollout(pool: Manifest, deployment: Manifest, needed: int, world: World) -> list[Cause]:
-    name = str(Ref.of(deployment))
-    causes = [*_pods_refused(pool, deployment, world), *_unreachable_goal(pool, needed, world)]
-    if deployment["spec"].get("paused"):
-        causes.append(Cause("RolloutPaused", name, "its rollout is paused", "run kubectl rollout resume", 1, True))
+    causes = [*_pods_refused(pool, deployment, world), *_unreachable_goal(pool, needed, world), *paused(deployment)]
     try:
-        causes += pod_causes(updated_workers(pool, deployment, world), world)
+        pods = updated_workers(pool, deployment, world)
     except Unreadable as error:
         message = f"why workers are not ready cannot be told: this user has {error}"
         hint = f"ask for the rights to list and watch {error.api.resource}"
-        causes.append(Cause("PodsUnreadable", str(Ref.of(pool)), message, hint, patience=float("inf")))
-    progress = condition(deployment, "Progressing")
-    if not causes and progress.get("reason") == "ProgressDeadlineExceeded":
-        hint = "look at the log and the readiness probe of a new worker"
-        causes.append(Cause(progress["reason"], name, "its rollout has stopped making progress", hint))
-    return causes
+        return [*causes, Cause("PodsUnreadable", str(Ref.of(pool)), message, hint, patience=math.inf)]
+    causes += (_for_microvm(cause, pool, world) for cause in pod_causes(pods, world))
+    # A cause that can heal, such as a node that is being added, may rightly take longer than the Deployment allows.
+    return causes or [*past_deadline(deployment, pods)]
+
+
+def left_behind(ref: Ref, world: World) -> Iterator[Cause]:
+    """The workers of a pool that is gone."""
+    pods = pods_named(ref.namespace, ref.name, world)
+    yield from draining(pods)
+    hint = (
+        "a deletion with --cascade=orphan leaves the Deployment; otherwise check kube-controller-manager, "
+        "and that nobody has created the pool again"
+    )
+    for pod in pods:
+        if not is_terminating(pod):
+            yield Cause("WorkerLeft", str(Ref.of(pod)), "it has outlived its pool", hint, patience=30)
 
 
 def draining(pods: Iterable[Manifest]) -> Iterator[Cause]:
     hint = "a worker may take its grace period, an hour, to end; if it stays for longer, check its node"
     for pod in pods:
         if is_terminating(pod):
-            yield Cause("WorkerTerminating", str(Ref.of(pod)), "it is shutting down", hint, patience=float("inf"))
+            yield Cause("WorkerTerminating", str(Ref.of(pod)), "it is shutting down", hint, patience=math.inf)
+
+
+def _for_microvm(cause: Cause, pool: Manifest, world: World) -> Cause:
+    """The controller, and not the pool's spec, asks for a microVM node, so the scheduler's words mislead."""
+    if cause.reason != "Unschedulable" or spec.sandbox_class(pool) != spec.MICROVM:
+        return cause
+    if f"Insufficient {spec.KVM}" in cause.message:
+        hint = (
+            f"atelet offers {spec.KVM} only where there is /dev/kvm, which the role warmpool.k8s.microvm_host sets up"
+        )
+        return replace(cause, hint=f"{hint}; {cause.hint}")
+    if not spec.has_ateom_image(pool) or "affinity/selector" not in cause.message:
+        return cause
+    with suppress(Unreadable):
+        if world.list(NODE, labels={spec.CLASS_KEY: spec.MICROVM}):
+            return cause
+    hint = (
+        f"microVM workers need a node with the label {spec.CLASS_KEY}={spec.MICROVM}; "
+        "the role warmpool.k8s.node_labels sets it on hosts that have KVM"
+    )
+    return replace(cause, hint=hint)
 
 
 def _invalid(pool: Manifest) -> list[Cause]:

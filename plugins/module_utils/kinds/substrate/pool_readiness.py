@@ -6,48 +6,74 @@ and for good after an update that the controller could not pass on.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
 
-from ...common.model import Goal, Manifest, Readiness
+from ...common.model import READY, Cause, Goal, Manifest, Readiness, grouped
 from ...common.text import counted, listed
 from ...common.values import differences, dig, is_terminating
 from ...common.world import Unreadable, World
-from ..core.pods import is_ready
+from ..core.events import CLOCK_TOLERANCE
+from ..core.placement import node_causes, node_name
+from ..core.pods import RESTART_HOLD, is_ready, unsettled
+from ..core.workloads import unobserved
 from . import pool_causes as causes
 from . import pool_spec as spec
+from .serving import obstacles
 from .workers import owned_deployment, pods_named, updated_workers, workers
-
-#: Seconds for which a worker that has just restarted must stay up. Without a probe, "ready" only means started.
-RESTART_HOLD = 10
 
 
 def judge(pool: Manifest, world: World, goal: Goal) -> Readiness:
-    desired = spec.replicas(pool)
     if unresolved := causes.unresolved_config(pool, world):
-        return Readiness.not_ready("its SandboxConfig is not resolved", 0, desired, [unresolved])
-    deployment = owned_deployment(pool, world)
-    if deployment is None or is_terminating(deployment):
-        return Readiness.not_ready("it has no Deployment", 0, desired, causes.without_deployment(pool, world))
-    if stale := list(_not_passed_on(pool, deployment)):
-        message = f"its Deployment does not have the pool's {listed(stale)}"
-        return Readiness.not_ready(message, 0, desired, causes.not_passed_on(pool))
-    if dig(deployment, "status", "observedGeneration") != deployment["metadata"]["generation"]:
-        return Readiness.not_ready("the rollout has not started", 0, desired, [causes.unobserved(deployment)])
-    return _judge_rollout(pool, deployment, world, goal)
+        message, why = "its SandboxConfig is not resolved", [unresolved]
+    elif (deployment := owned_deployment(pool, world)) is None or is_terminating(deployment):
+        message, why = "it has no Deployment", causes.without_deployment(pool, world)
+    elif stale := list(not_passed_on(pool, deployment)):
+        message, why = f"its Deployment does not have the pool's {listed(stale)}", causes.update_not_applied(pool)
+    elif dig(deployment, "status", "observedGeneration") != deployment["metadata"]["generation"]:
+        message, why = "the rollout has not started", [unobserved(deployment)]
+    else:
+        return _judge_rollout(pool, deployment, world, goal)
+    verdict = Readiness.not_ready(message, 0, spec.replicas(pool), why)
+    with suppress(Unreadable):
+        if dig(pool, "status", "replicas"):
+            return replace(verdict, outdated=_by_image(workers(pool, world), world))
+    return verdict
 
 
-def _not_passed_on(pool: Manifest, deployment: Manifest) -> Iterator[str]:
+def not_passed_on(pool: Manifest, deployment: Manifest) -> Iterator[str]:
     """The options whose fields the Deployment does not reflect."""
     name, pod = spec.sandbox_class(pool), deployment["spec"]["template"]["spec"]
     if dig(pool, "spec", "replicas") not in (None, deployment["spec"].get("replicas")):
         yield "replicas"
-    wanted = spec.essence(spec.worker_pod(pool), name)
-    yield from dict.fromkeys(path[0] for path in differences(wanted, spec.essence(pod, name)))
-    if name in (spec.GVISOR, spec.MICROVM) and _uses_kvm(pod) != _uses_kvm(spec.worker_pod(pool), name):
+    worker_pod = spec.worker_pod(pool)
+    wanted = spec.essence(worker_pod, name)
+    stale = dict.fromkeys(path[0] for path in differences(wanted, spec.essence(pod, name)))
+    yield from stale
+    if name in (spec.GVISOR, spec.MICROVM) and _uses_kvm(pod) != _uses_kvm(worker_pod, name):
         yield "sandbox_class"
+    elif "tolerations" not in stale and not _has_class_tolerations(pool, worker_pod, pod):
+        yield "tolerations"
     yield from (f"pod_{key}" for key in ("labels", "annotations") if not _has_marks(pool, deployment, key))
+
+
+def _has_class_tolerations(pool: Manifest, worker_pod: Manifest, pod: Manifest) -> bool:
+    """The controller adds a toleration for the class even if the pool has the same, so they have to be counted."""
+    key = (spec.CLASS_KEY, spec.sandbox_class(pool))
+    own, wanted, found = (
+        [
+            spec.without_empty(item)
+            for item in part.get("tolerations") or ()
+            if (item.get("key"), item.get("value")) == key
+        ]
+        for part in (dig(pool, "spec", "template", default={}), worker_pod, pod)
+    )
+    if not own:  # Which releases add one for gVisor is not known exactly.
+        return len(found) <= (len(wanted) if spec.has_ateom_image(pool) else 1)
+    return len(found) == len(wanted) and all(item in found for item in own)
 
 
 def _uses_kvm(pod: Manifest, name: str = "") -> bool:
@@ -74,32 +100,70 @@ def _judge_rollout(pool: Manifest, deployment: Manifest, world: World, goal: Goa
     total, updated, available = (
         dig(deployment, "status", key, default=0) for key in ("replicas", "updatedReplicas", "availableReplicas")
     )
-    old = total - updated
+    old, needed = total - updated, goal.needed(desired)
     ready = max(0, available - old)  # The old workers may be the available ones.
-    seen: list[Manifest] = []
+    up: list[Manifest] | None = None
+    lost: dict[str, Cause] = {}
+    outdated: tuple[tuple[str, int], ...] = ()
     with suppress(Unreadable):  # The pods have the last word, since the Deployment's counters trail them.
-        seen = updated_workers(pool, deployment, world) if old else workers(pool, world)
-        ready = min(available, updated, sum(map(is_ready, seen)))
-    needed = goal.needed(desired)
-    finished = goal.min_ready is not None or total == updated == desired
-    message = f"{ready} of {counted(desired, 'worker')} {'is' if desired == 1 else 'are'} up to date and ready"
-    if ready < needed or not finished:
+        pods = updated_workers(pool, deployment, world) if old else workers(pool, world)
+        lost = node_causes(pods, world)
+        up = [pod for pod in pods if is_ready(pod) and node_name(pod) not in lost]
+        ready = min(available, updated, len(up))
+        if old:
+            new = {pod["metadata"]["name"] for pod in pods}
+            outdated = _by_image((pod for pod in workers(pool, world) if pod["metadata"]["name"] not in new), world)
+    message = _count(ready, desired)
+    if ready < needed or not (goal.min_ready is not None or total == updated == desired):
         leaving = max(old, total - desired)
         message += f"; {leaving} still to go" if leaving > 0 else ""
-        return Readiness.not_ready(message, ready, desired, causes.of_rollout(pool, deployment, needed, world))
+        why = [*lost.values(), *causes.of_rollout(pool, deployment, needed, world)]
+        return replace(Readiness.not_ready(message, ready, desired, why), outdated=outdated)
     if goal.options.get("drained"):
         metadata = pool["metadata"]
         if draining := list(causes.draining(pods_named(metadata["namespace"], metadata["name"], world))):
             return Readiness.not_ready(f"{message}; removed ones are shutting down", ready, desired, draining)
-    steady = sum(is_ready(pod) and not _just_restarted(pod, world) for pod in seen)
-    return Readiness.proven(message, ready, desired, hold=RESTART_HOLD if seen and steady < needed else 0)
+    verdict = replace(Readiness.proven(message, ready, desired), outdated=outdated)
+    if up is not None:
+        probed = any("readinessProbe" in item for item in deployment["spec"]["template"]["spec"]["containers"])
+        verdict = _settled(verdict, up, needed, 0 if probed else goal.settle, world)
+    return _serving(verdict, pool, up or [], goal, world) if verdict.state == READY else verdict
 
 
-def _just_restarted(pod: Manifest, world: World) -> bool:
-    for container in dig(pod, "status", "containerStatuses", default=()):
-        started = dig(container, "state", "running", "startedAt")
-        if container.get("restartCount") and started:
-            age = world.now() - datetime.fromisoformat(started.replace("Z", "+00:00")).timestamp()
-            if age < RESTART_HOLD:
-                return True
-    return False
+def _count(ready: int, desired: int) -> str:
+    return f"{ready} of {counted(desired, 'worker')} {'is' if desired == 1 else 'are'} up to date and ready"
+
+
+def _by_image(pods: Iterable[Manifest], world: World) -> tuple[tuple[str, int], ...]:
+    """Of the pods that are ready on a Ready node."""
+    ready = [*filter(is_ready, pods)]
+    lost = node_causes(ready, world)
+    return tuple(Counter(pod["spec"]["containers"][0]["image"] for pod in ready if node_name(pod) not in lost).items())
+
+
+def _settled(verdict: Readiness, up: Sequence[Manifest], needed: int, settle: float, world: World) -> Readiness:
+    """`verdict`, unless too few of its workers have been up for long enough."""
+    now = world.now()
+    young = [found for pod in up if (found := unsettled(pod, settle, now))]
+    steady = len(up) - len(young)
+    if steady >= needed:
+        return verdict
+    longest = max(settle, RESTART_HOLD)
+    if any(left > longest + CLOCK_TOLERANCE for left, _ in young):  # A start in the future: use our own clock.
+        return replace(verdict, hold=longest)
+    message = f"{_count(steady, verdict.desired)}; {len(young)} more must stay up a little longer"
+    waiting = Readiness.not_ready(message, steady, verdict.desired, (cause for _, cause in young))
+    return replace(waiting, outdated=verdict.outdated, expires=min((left for left, _ in young), default=math.inf))
+
+
+def _serving(verdict: Readiness, pool: Manifest, up: Sequence[Manifest], goal: Goal, world: World) -> Readiness:
+    """`verdict` with what stops actors: as a caveat, or under `proof: serving` as a reason to be not ready."""
+    found, serving = obstacles(pool, up, world)
+    if not found:
+        return verdict
+    where = f" on {len(up) - len(serving)} of them" if serving else ""
+    caveat = f"no actor can start{where}: {grouped(found)[0].message}"
+    if goal.proof == "serving" and len(serving) < max(1, goal.needed(verdict.desired)):
+        message = f"{verdict.message}, but no actor can start{where}"
+        return replace(Readiness.not_ready(message, len(serving), verdict.desired, found), outdated=verdict.outdated)
+    return replace(verdict, message=f"{verdict.message}, but {caveat}", caveat=caveat)

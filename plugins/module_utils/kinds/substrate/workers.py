@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...common.model import Manifest
+from ...common.model import Api, Manifest, Ref
 from ...common.values import controller_of, dig, is_terminating
-from ...common.world import World
+from ...common.world import Query, World
 from ..core.apis import AUTOSCALER, DEPLOYMENT, POD, REPLICA_SET
 from .pool_spec import POOL_LABEL, has_ateom_image
 
@@ -45,6 +45,19 @@ def updated_workers(pool: Manifest, deployment: Manifest, world: World) -> list[
         and dig(replica_set, "metadata", "annotations", _REVISION) == revision
     }
     return [pod for pod in workers(pool, world) if controller_of(pod).get("uid") in current]
+
+
+def made_for(pool: Manifest, world: World) -> list[Manifest]:
+    """Its Deployment, and the workers of the current template."""
+    deployment = owned_deployment(pool, world)
+    return [deployment, *updated_workers(pool, deployment, world)] if deployment else []
+
+
+def departed_pools(api: Api, namespace: str | None, world: World) -> list[Ref]:
+    """The pools that are gone, and still have workers."""
+    pods = world.select(Query(POD, namespace, selector=POOL_LABEL))
+    named = {Ref(api.kind, pod["metadata"]["namespace"], pod["metadata"]["labels"][POOL_LABEL]) for pod in pods}
+    return sorted(named - {Ref.of(pool) for pool in world.list(api, namespace)}) if named else []
 
 
 def autoscaler_of(pool: Manifest, world: World) -> Manifest | None:

@@ -1,0 +1,183 @@
+"""When Kubernetes' own kinds that run containers are ready."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import ClassVar
+
+from ...common.model import Cause, Goal, Manifest, Readiness, Ref
+from ...common.values import condition, controller_of, dig, is_terminating
+from ...common.world import Query, Unreadable, World
+from ..base import Disruption, Kind
+from . import apis, deletion
+from .placement import node_causes, node_name
+from .pods import ended, images, is_finished, is_ready, is_starting, pod_causes
+
+#: Seconds in which a status catches up with something that has just been put right.
+STATUS_PATIENCE = 2
+#: Seconds in which a running controller gets to a change, also when it has many before it.
+CONTROLLER_PATIENCE = 10
+
+_OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+
+
+class RunsPods(Kind):
+    def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
+        return None if after else deletion.lost_pods(before, world)
+
+
+class Pod(RunsPods):
+    judged = True
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        if is_finished(obj):
+            return Readiness.not_ready(f"it has {obj['status']['phase']}", 0, 1, [replace(ended(obj), permanent=True)])
+        if lost := node_causes([obj], world):
+            return Readiness.not_ready("its node is not Ready", 0, 1, lost.values())
+        if is_ready(obj):
+            return Readiness.proven("it is Ready", 1, 1)
+        return Readiness.not_ready("it is not Ready", 0, 1, pod_causes([obj], world))
+
+
+class Job(RunsPods):
+    """Ready when it runs or has succeeded."""
+
+    judged = True
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        name, failure = str(Ref.of(obj)), condition(obj, "Failed") or condition(obj, "FailureTarget")
+        if failure.get("status") == "True":
+            hint = "a Job does not run again: correct it, and apply it under a new name"
+            final = Cause(failure.get("reason", "Failed"), name, failure.get("message", "it failed"), hint, 1, True)
+            failed = [ended(pod) for pod in _readable_pods(obj, world) if dig(pod, "status", "phase") == "Failed"]
+            return Readiness.not_ready("it has failed", 0, 1, [final, *failed[-1:]])
+        if condition(obj, "Complete").get("status") == "True":
+            return Readiness.proven("it has succeeded", 1, 1)
+        if dig(obj, "spec", "suspend"):  # A queue such as Kueue admits a Job by resuming it.
+            hint = "set spec.suspend to false, or see why its queue does not admit it"
+            cause = Cause("Suspended", name, "it starts no pod", hint, patience=CONTROLLER_PATIENCE)
+            return Readiness.not_ready("it is suspended", 0, 1, [cause])
+        if dig(obj, "status", "ready"):
+            return Readiness.proven("it runs", 1, 1)
+        return Readiness.not_ready("it does not run yet", 0, 1, pod_causes(_readable_pods(obj, world), world))
+
+    def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        return pods_of(obj, world)
+
+
+class Workload(RunsPods):
+    """Ready when its controller has seen its spec, and its pods are updated, available and on Ready nodes."""
+
+    judged = True
+    counts_replicas = True
+    desired_field: ClassVar[tuple[str, str]] = ("spec", "replicas")
+    #: The fields of its status that count all pods, the updated ones and the available ones.
+    counters: ClassVar[tuple[str, ...]] = ("replicas", "updatedReplicas", "availableReplicas")
+
+    def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
+        desired = dig(obj, *self.desired_field, default=0)
+        total, updated, available = (dig(obj, "status", key, default=0) for key in self.counters)
+        if dig(obj, "status", "observedGeneration") != obj["metadata"]["generation"]:
+            return Readiness.not_ready("its controller has not seen the current spec", 0, desired, [unobserved(obj)])
+        pods = [pod for pod in _readable_pods(obj, world) if not is_terminating(pod)]
+        lost = node_causes(pods, world)
+        if lost:
+            available = min(available, sum(is_ready(pod) and node_name(pod) not in lost for pod in pods))
+        # A StatefulSet's partition keeps pods on their old revision on purpose.
+        kept = min(total - updated, desired, dig(obj, "spec", "updateStrategy", "rollingUpdate", "partition") or 0)
+        ready = max(0, available - (total - updated - kept))  # Old pods may be the available ones.
+        message = f"{ready} of {desired} updated pods are available"
+        if kept:
+            message = f"{ready} of {desired} pods are available; its partition keeps {kept} from being updated"
+        needed = goal.needed(desired)
+        if ready >= needed and (goal.min_ready is not None or total == desired):
+            return Readiness.proven(message, ready, desired)
+        causes = [*lost.values(), *_template_causes(obj, pods, world), *_rollout_causes(obj, pods, total - updated)]
+        if needed > desired:
+            too_few = f"min_ready is {needed}, and it wants only {desired}"
+            causes.append(Cause("TooFewReplicas", str(Ref.of(obj)), too_few, "raise replicas or lower min_ready"))
+        return Readiness.not_ready(message, ready, desired, causes)
+
+    def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
+        return pods_of(obj, world)
+
+
+class DaemonSet(Workload):
+    desired_field = ("status", "desiredNumberScheduled")
+    counters = ("currentNumberScheduled", "updatedNumberScheduled", "numberAvailable")
+
+
+def pods_of(workload: Manifest, world: World) -> list[Manifest]:
+    selector, metadata = dig(workload, "spec", "selector", default={}), workload["metadata"]
+    expressions = (
+        _OPERATORS[item["operator"]].format(item["key"], ",".join(item.get("values", ())))
+        for item in selector.get("matchExpressions", ())
+    )
+    labels = tuple(selector.get("matchLabels", {}).items())
+    pods = world.select(Query(apis.POD, metadata["namespace"], labels, selector=",".join(expressions)))
+    if workload["kind"] == apis.DEPLOYMENT.kind:  # Its ReplicaSets are named after it.
+        return [pod for pod in pods if controller_of(pod).get("name", "").rpartition("-")[0] == metadata["name"][:242]]
+    return [pod for pod in pods if controller_of(pod).get("uid") == metadata["uid"]]
+
+
+def unobserved(workload: Manifest) -> Cause:
+    message = "Kubernetes has not acted on its current spec yet"
+    hint = "that is normal for some seconds; if it lasts, check kube-controller-manager"
+    reason = f"{workload['kind']}NotObserved"
+    return Cause(reason, str(Ref.of(workload)), message, hint, patience=3 * CONTROLLER_PATIENCE)
+
+
+def paused(deployment: Manifest) -> Iterator[Cause]:
+    """A paused Deployment still scales, and so may become ready if all its pods are updated."""
+    spec = deployment["spec"]
+    if spec.get("paused") and dig(deployment, "status", "updatedReplicas", default=0) < spec["replicas"]:
+        ref = Ref.of(deployment)
+        hint = f"run kubectl -n {ref.namespace} rollout resume deployment/{ref.name}"
+        yield Cause("RolloutPaused", str(ref), "its rollout is paused", hint, 1, True, STATUS_PATIENCE, gist="paused")
+
+
+def past_deadline(deployment: Manifest, pods: Sequence[Manifest]) -> Iterator[Cause]:
+    """The condition stays until a pod becomes available, so it is not final while one is on its way."""
+    if condition(deployment, "Progressing").get("reason") == "ProgressDeadlineExceeded":
+        message = "its rollout has made no progress within its progressDeadlineSeconds"
+        hint = "correct what keeps its new pods from becoming ready, or go back to the earlier spec"
+        final = not any(map(is_starting, pods))
+        yield Cause("ProgressDeadlineExceeded", str(Ref.of(deployment)), message, hint, 1, final, STATUS_PATIENCE)
+
+
+def _readable_pods(workload: Manifest, world: World) -> list[Manifest]:
+    with suppress(Unreadable):
+        return pods_of(workload, world)
+    return []
+
+
+def _template_causes(workload: Manifest, pods: Sequence[Manifest], world: World) -> Iterator[Cause]:
+    """What ails a pod with other images may be just what the change cures, so it is never final."""
+    wanted = images(workload["spec"]["template"])
+    yield from pod_causes([pod for pod in pods if images(pod) == wanted], world)
+    for cause in pod_causes([pod for pod in pods if images(pod) != wanted], world):
+        yield replace(cause, permanent=False, patience=max(cause.patience, CONTROLLER_PATIENCE))
+
+
+def _rollout_causes(workload: Manifest, pods: Sequence[Manifest], old: int) -> Iterator[Cause]:
+    name, refusal = str(Ref.of(workload)), condition(workload, "ReplicaFailure")
+    if refusal.get("status") == "True":
+        hint = "change its pod template, or the policy that refuses its pods"
+        yield Cause(refusal["reason"], name, refusal["message"], hint)
+    yield from paused(workload)
+    yield from past_deadline(workload, pods)
+    if old and dig(workload, "spec", "updateStrategy", "type") == "OnDelete" and all(map(is_ready, pods)):
+        message = "its update strategy replaces a pod only once someone deletes it"
+        hint = "use RollingUpdate, or delete the old pods one at a time when their work allows it"
+        yield Cause("UpdateOnDelete", name, message, hint, 1, True, CONTROLLER_PATIENCE)
+
+
+KINDS = (
+    Pod(apis.POD),
+    Job(apis.JOB),
+    Workload(apis.DEPLOYMENT),
+    Workload(apis.STATEFUL_SET),
+    DaemonSet(apis.DAEMON_SET),
+)

@@ -1,0 +1,174 @@
+"""Explains, for any kind, a stall that the kind's own rules do not.
+
+In this order: Warning Events of the object and of what it owns, false conditions, the end of a container's log, and
+the state and last error of the controller. If all that says nothing, what was looked at and which step is awaited.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ..common.model import READY, UNKNOWN, Cause, LogSource, Manifest, Readiness, Ref, grouped
+from ..common.text import counted, listed
+from ..common.values import dig, is_terminating
+from ..common.world import Query, Unreadable, World
+from .base import ControllerPods, Kind
+from .core.apis import POD
+from .core.events import CLOCK_TOLERANCE, last_seen, last_written, warnings_query
+from .core.logs import last_error, with_log
+from .core.pods import awaited_step, is_finished, is_ready, is_starting, pod_causes
+
+#: A cause that is normal for this many seconds or more only says that something has not happened yet.
+DELAY = 10
+#: The Events of at most this many objects are read for one verdict.
+MOST_OBJECTS = 8
+SHOWN_EVENTS = 2
+PREFLIGHT_HINT = "the playbook warmpool.k8s.preflight tells what is missing"
+
+#: Conditions that only repeat the verdict, or that are false when all is well.
+_SAYS_NOTHING = re.compile(r"^(Available|PodScheduled|ContainersReady)$|Fail|Pressure|Unavailable|Suspended|Degraded")
+
+
+def explain(kind: Kind, obj: Manifest | None, ref: Ref, verdict: Readiness, world: World, final: bool) -> Readiness:
+    """Unless it is `final`, no log is read and the verdict may stay without a cause."""
+    if verdict.state in (READY, UNKNOWN):
+        return verdict
+    causes, looked_at = list(verdict.causes), ""
+    if obj and all(not cause.permanent and DELAY <= cause.patience < math.inf for cause in causes):
+        owned = _owned(kind, obj, world)
+        events, looked_at = _events([obj, *owned], world)
+        found = [*events, *_conditions([obj, *owned])]
+        if controller := kind.controller(obj):
+            causes = _with_controller(kind, controller, obj, causes, world)
+            found += _last_error(controller, ref, world) if final else ()
+        if final and not causes:
+            found += (awaited_step(pod) for pod in (obj, *owned) if pod["kind"] == POD.kind and _is_behind(pod))
+        known = {cause.likeness for cause in causes}
+        causes += (cause for cause in found if cause.likeness not in known)
+    if final:
+        causes = [with_log(cause, world) for cause in grouped(causes)]
+    explained = Readiness.not_ready(verdict.message, causes=causes)
+    verdict = replace(verdict, state=explained.state if causes else verdict.state, causes=explained.causes)
+    return with_next_step(ref, verdict, looked_at) if final else verdict
+
+
+def with_next_step(ref: Ref, verdict: Readiness, looked_at: str = "") -> Readiness:
+    """`verdict` with at least one cause, each with a hint. It reads nothing."""
+    place = f" -n {ref.namespace}" if ref.namespace else ""
+    describe = f"kubectl{place} describe {ref.kind.lower()} {ref.name}"
+    if verdict.causes:
+        hinted = (
+            cause if cause.hint else replace(cause, hint=f"see {describe}", gist=cause.gist or cause.message)
+            for cause in verdict.causes
+        )
+        return replace(verdict, causes=tuple(hinted))
+    seen = looked_at or "there was no time left to read its Events"
+    hint = f"if it is only slow, wait longer; otherwise start with {describe}"
+    cause = Cause("NoCauseFound", str(ref), f"{verdict.message}, and {seen}", hint, patience=math.inf, gist=seen)
+    return replace(verdict, causes=(cause,))
+
+
+def _is_behind(pod: Manifest) -> bool:
+    return not (is_ready(pod) or is_terminating(pod) or is_finished(pod))
+
+
+def _owned(kind: Kind, obj: Manifest, world: World) -> list[Manifest]:
+    """Without the pods that hold nothing up."""
+    with suppress(Unreadable):
+        return [item for item in kind.owned(obj, world) if item["kind"] != POD.kind or _is_behind(item)]
+    return []
+
+
+def _events(objects: Sequence[Manifest], world: World) -> tuple[list[Cause], str]:
+    """The newest Warning Events as causes, and what can be said if there are none."""
+    # An Event outlives its cause by an hour. While a pod is on its way, it must not end a wait.
+    starting = any(item["kind"] == POD.kind and is_starting(item) for item in objects)
+    objects = objects[:MOST_OBJECTS]
+    others = (counted(count, kind) for kind, count in Counter(item["kind"] for item in objects[1:]).items())
+    subject = listed(["it", *(f"its {other}" for other in others)])
+    try:
+        answers = world.select_all([warnings_query(item) for item in objects])
+    except Unreadable as error:
+        return [], f"no condition of {subject} is false, and this user has {error}"
+    events = [
+        (event, item)
+        for item, found in zip(objects, answers)
+        for event in found
+        if not (event.get("reason") == "FailedScheduling" and dig(item, "spec", "nodeName"))
+    ]
+    newest = {event.get("reason"): (event, item) for event, item in sorted(events, key=lambda pair: last_seen(pair[0]))}
+    causes = []
+    for event, item in sorted(newest.values(), key=lambda pair: -last_seen(pair[0]))[:SHOWN_EVENTS]:
+        reason, message = event.get("reason") or "Warning", event.get("message", "")
+        if reason == "FailedCreate":
+            message = message.rpartition(" is forbidden: ")[2]
+            hint = "create what is missing, or change the spec or the policy that refuses its pods"
+        else:
+            hint = "correct what this Warning Event names; its controller tries again"
+        holds = reason == "FailedCreate" and not starting
+        causes.append(Cause(reason, str(Ref.of(item)), message, hint, patience=0 if holds else math.inf))
+    return causes, f"no Warning Event or false condition of {subject} says why"
+
+
+def _conditions(objects: Iterable[Manifest]) -> Iterator[Cause]:
+    for item in objects:
+        for found in dig(item, "status", "conditions", default=()) if item["kind"] != POD.kind else ():
+            name = found.get("type", "")
+            if found.get("status") == "False" and found.get("message") and not _SAYS_NOTHING.search(name):
+                message = f"its condition {name} is false: {found['message']}"
+                hint = "correct what the condition names, or read its controller's log"
+                yield Cause(found.get("reason") or f"Not{name}", str(Ref.of(item)), message, hint, patience=math.inf)
+
+
+def _controller_pods(controller: ControllerPods, world: World) -> list[Manifest]:
+    return [pod for pod in world.list(POD, None, controller.labels) if not is_finished(pod) and not is_terminating(pod)]
+
+
+def _with_controller(
+    kind: Kind, controller: ControllerPods, obj: Manifest, causes: list[Cause], world: World
+) -> list[Cause]:
+    """`causes`, put more exactly if the controller is down or absent."""
+    with suppress(Unreadable):
+        pods = _controller_pods(controller, world)
+        if pods and not any(map(is_ready, pods)):
+            why = next(pod_causes(pods, world), None) or awaited_step(pods[0])
+            message = f"{controller.title} is not ready: {why.message}"
+            hint = f"repair it first; {PREFLIGHT_HINT}"
+            return [Cause("ControllerNotReady", why.object, message, hint, patience=DELAY, log=why.log), *causes]
+        silence = next((cause for cause in causes if cause.reason in controller.silence), None)
+        if silence and not pods and _nothing_reconciles(kind, obj, world, controller.startup):
+            labels = ",".join(f"{key}={value}" for key, value in controller.labels.items())
+            message = (
+                f"{controller.title} does not run: no pod has the label {labels}, "
+                f"and no {kind.api.kind} has had its status written since this one changed"
+            )
+            absent = replace(silence, message=message, hint=f"install or start it; {PREFLIGHT_HINT}", permanent=True)
+            return [absent if cause is silence else cause for cause in causes]
+    return causes
+
+
+def _nothing_reconciles(kind: Kind, obj: Manifest, world: World, startup: float) -> bool:
+    """A controller may run outside the cluster, or under other labels. Then it shows by the statuses that it writes."""
+    siblings = world.select(Query(kind.api.at(obj["apiVersion"].rpartition("/")[2]), whole=True))
+    uid = obj["metadata"]["uid"]
+    changed = next((last_written(item) for item in siblings if item["metadata"]["uid"] == uid), 0)
+    # Times are cut to whole seconds, so a write in the same second may have come before.
+    untouched = all(last_written(item, "status") <= changed for item in siblings)
+    return untouched and 0 < changed <= world.now() - max(DELAY - CLOCK_TOLERANCE, startup)
+
+
+def _last_error(controller: ControllerPods, ref: Ref, world: World) -> list[Cause]:
+    with suppress(Unreadable):
+        for pod in filter(is_ready, _controller_pods(controller, world)):
+            container = controller.container or pod["spec"]["containers"][0]["name"]
+            source = LogSource(pod["metadata"]["namespace"], pod["metadata"]["name"], container)
+            if line := last_error(source, ref, world):
+                message = f"the last error of {controller.title} about it: {line}"
+                hint = f"correct that; the rest is in kubectl -n {source.namespace} logs {source.pod} -c {container}"
+                return [Cause("ControllerError", str(ref), message, hint, patience=math.inf)]
+    return []

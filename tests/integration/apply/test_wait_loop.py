@@ -1,0 +1,83 @@
+"""The wait as the planner and other tasks use it: soaking, polling, and what it says when the server falls silent."""
+
+import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Cause, Ref
+from ansible_collections.warmpool.k8s.plugins.module_utils.entry.task import Task
+from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.substrate.pool import KIND
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.polling import PolledTarget
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import WaitTarget
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.waiting import wait_for
+from ansible_collections.warmpool.k8s.plugins.modules.wait import MODULE
+from ansible_collections.warmpool.k8s.tests.lab.proxy import silence
+
+POOL = {"name": "p", "replicas": 1, "image": "registry.example.com/ateom-gvisor:v1"}
+DRAIN = Ref("The drain", None, "")
+
+
+@pytest.fixture
+def wait(lab):
+    def wait(target, timeout, display=lambda line: None, **options):
+        params = MODULE.parse({"resources": [], "kubeconfig": str(lab.kubeconfig)})
+        task = Task(params, environ={}, display=display)
+        with task.running():
+            return wait_for(task, [target], timeout, **options)
+
+    return wait
+
+
+@pytest.fixture
+def ready_pool(run, namespace):
+    run("workerpool", namespace=namespace, wait=True, **POOL)
+    return WaitTarget(KIND, KIND.api.at("v1alpha1"), namespace, "p")
+
+
+def test_a_soak_may_outlast_the_timeout(wait, ready_pool):
+    lines = []
+    assert wait(ready_pool, 1, lines.append, soak=2.5, title="Wave 1 of 3")[0].passes
+    assert lines[-1] == "Wave 1 of 3: All must now stay ready for 2.5 s."
+
+
+def test_turning_unready_during_a_soak_fails_with_the_cause(wait, ready_pool, lab, namespace):
+    with pytest.raises(Failure, match=r"stayed ready for only \d+ s of the soak(?s:.*)CrashLoopBackOff") as caught:
+        wait(ready_pool, 60, lambda line: "stay ready" in line and lab.fault(namespace, "crash-loop"), soak=120)
+    assert caught.value.reason == "Stalled"
+
+
+def test_polling_goes_on_until_no_cause_is_left(wait):
+    rounds = [[], *([Cause("Budget", "Pod a/b", "no disruption is allowed")] for _ in range(3))]
+    lines = []
+    wait(PolledTarget(DRAIN, rounds.pop), 60, lines.append)
+    assert rounds == []
+    assert lines == [
+        "The drain: it waits for Pod a/b. Pod a/b: Budget: no disruption is allowed.",
+        "The drain: it is finished.",
+    ]
+
+
+@pytest.mark.parametrize(("permanent", "timeout", "reason"), [(False, 0.2, "Timeout"), (True, 120, "Stalled")])
+def test_polling_fails_as_any_wait_does(wait, permanent, timeout, reason):
+    cause = Cause("Budget", "Pod a/b", "it is refused", "relax the budget", permanent=permanent)
+    with pytest.raises(Failure, match=r"The drain is not finished.*\n.*Relax the budget") as caught:
+        wait(PolledTarget(DRAIN, lambda: [cause]), timeout)
+    assert (caught.value.reason, caught.value.result["causes"]) == (reason, [cause.as_result()])
+
+
+def test_a_server_that_falls_silent_leaves_no_cause_that_was_not_seen(run, lab, namespace, proxy):
+    class Silences(list):
+        def append(self, line):
+            proxy.on(None, silence, times=1000)
+
+    lab.fault(namespace, "paused")
+    run.progress = Silences()
+    result = run.fails(
+        "workerpool", namespace=namespace, kubeconfig=proxy.kubeconfig, wait=True, wait_timeout=3, **POOL
+    )
+    assert (result["failure"]["reason"], result["readiness"]["causes"]) == ("Unreachable", [])
+    assert "was not ready when last seen" in result["msg"]
+
+
+def test_a_wait_that_goes_well_reads_no_log_and_no_controller(run, namespace, proxy):
+    run("workerpool", namespace=namespace, kubeconfig=proxy.kubeconfig, wait=True, **POOL)
+    assert proxy.seen("read", "/pods$")
+    assert not proxy.seen("read", "/log$|^/api/v1/pods")
