@@ -22,6 +22,7 @@ extends_documentation_fragment:
   - warmpool.k8s.wait
   - warmpool.k8s.deadline
   - warmpool.k8s.min_ready
+  - warmpool.k8s.proof
   - warmpool.k8s.allow_disruption
   - warmpool.k8s.rollback
   - warmpool.k8s.veto
@@ -182,6 +183,7 @@ from ..module_utils.common.options import (
     MANIFESTS,
     MIN_READY,
     NAMESPACE,
+    PROOF,
     ROLLBACK,
     STORED_OBJECTS,
     VETO,
@@ -210,6 +212,7 @@ OPTIONS: ArgSpec = {
     **NAMESPACE,
     **WAIT,
     **MIN_READY,
+    **PROOF,
     **ALLOW_DISRUPTION,
     **ROLLBACK,
     **VETO,

@@ -46,6 +46,7 @@ options:
 extends_documentation_fragment:
   - warmpool.k8s.connection
   - warmpool.k8s.min_ready
+  - warmpool.k8s.proof
 """
 
 EXAMPLES = r"""
@@ -129,7 +130,7 @@ failure:
 """
 
 from ..module_utils.common.model import ArgSpec
-from ..module_utils.common.options import MIN_READY
+from ..module_utils.common.options import MIN_READY, PROOF
 from ..module_utils.entry.module import ClusterModule
 from ..module_utils.report.survey import SYSTEMS
 from ..module_utils.tasks.report import run
@@ -143,6 +144,7 @@ OPTIONS: ArgSpec = {
     "html": {"type": "path"},
     "title": {"type": "str", "default": "Fleet report"},
     **MIN_READY,
+    **PROOF,
 }
 
 MODULE = ClusterModule(OPTIONS, run)

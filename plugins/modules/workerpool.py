@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - warmpool.k8s.wait
   - warmpool.k8s.deadline
   - warmpool.k8s.min_ready
+  - warmpool.k8s.proof
   - warmpool.k8s.rollback
   - warmpool.k8s.veto
 options:

@@ -15,7 +15,7 @@ from ..common.world import Query, Unreadable, World
 from ..entry.task import Task
 from ..kinds.base import Kind, Section, Summary, System
 from ..kinds.registry import KINDS, known_kind
-from ..reconcile.targets import Target, goal_of
+from ..reconcile.targets import WaitTarget, goal_of
 from .fleet import FORBIDDEN, NODES, NOT_INSTALLED, SECTIONS, Fleet, ObjectStatus, SystemAccess
 from .nodes import NODE_KIND, node_status
 
@@ -94,7 +94,7 @@ def _judge(item: _Found, task: Task, world: World) -> tuple[ObjectStatus, Summar
     kind, obj, alias = item
     ref, section = Ref.of(obj), _SECTION_OF[kind]
     goal = goal_of(kind, task.params) if section.has_workers else Goal()
-    readiness = Target(kind, kind.api, ref.namespace, goal=goal, secrets=task.secrets).judge(ref, obj, world)
+    readiness = WaitTarget(kind, kind.api, ref.namespace, goal=goal, secrets=task.secrets).diagnose(ref, obj, world)
     warnings: list[str] = []
     with suppress(Unreadable):
         warnings.extend(map(str, kind.advise(obj, world)))

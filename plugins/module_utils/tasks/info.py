@@ -19,7 +19,7 @@ from ..entry.task import Task
 from ..kinds.base import Kind
 from ..reconcile.catalog import Catalog
 from ..reconcile.outcome import warn_of
-from ..reconcile.targets import Target, goal_of
+from ..reconcile.targets import WaitTarget, goal_of
 
 KindsOf = Callable[[Params], Sequence[Kind]]
 Extend = Callable[[Kind, Manifest, World], Result]
@@ -38,7 +38,7 @@ def _run(kinds_of: KindsOf, extend: Extend | None, task: Task) -> Result:
     namespace = None if params["all_namespaces"] else task.namespace
     name, selector = params["name"], params["label_selector"] or ""
     targets = [
-        Target(kind, served.api, namespace, name, selector, goal=goal_of(kind, params), secrets=task.secrets)
+        WaitTarget(kind, served.api, namespace, name, selector, goal=goal_of(kind, params), secrets=task.secrets)
         for kind in kinds
         if (served := catalog.find_kind(kind))
     ]
@@ -52,9 +52,9 @@ def _run(kinds_of: KindsOf, extend: Extend | None, task: Task) -> Result:
     return {"resources": [row for row, _ in rows]}
 
 
-def _row(target: Target, obj: Manifest, world: World, extend: Extend | None) -> tuple[Result, list[Finding]]:
+def _row(target: WaitTarget, obj: Manifest, world: World, extend: Extend | None) -> tuple[Result, list[Finding]]:
     kind, ref = target.kind, Ref.of(obj)
-    readiness = target.judge(ref, obj, world)
+    readiness = target.diagnose(ref, obj, world)
     findings: list[Finding] = []
     with suppress(Unreadable):
         findings.extend(Origin().locate(finding, ref) for finding in kind.advise(obj, world))

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..common.documents import Origin
 from ..common.model import Readiness, Result
-from ..common.options import ROLLBACK, VETO, WAIT
+from ..common.options import PROOF, ROLLBACK, VETO, WAIT
 from ..entry.module import ClusterModule
 from ..entry.task import Task
 from ..kinds.base import Recipe
@@ -18,7 +18,7 @@ from ..reconcile.run import reconcile
 
 
 def object_module(recipe: Recipe) -> ClusterModule:
-    options = {**object_options(recipe), **WAIT, **({**ROLLBACK, **VETO} if recipe.has_workers else {})}
+    options = {**object_options(recipe), **WAIT, **({**PROOF, **ROLLBACK, **VETO} if recipe.has_workers else {})}
     return ClusterModule(options, partial(_run, recipe))
 
 
