@@ -12,13 +12,13 @@ from ...common.text import listed
 from ...common.values import dig, is_terminating
 from ...common.world import Unreadable, World
 from ..base import Kind
+from ..core.workloads import CONTROLLER_PATIENCE
 from ..core.pods import is_ready
 from ..rules.fields import entries, shown
 from ..rules.images import check_image
 from ..rules.label_selectors import check_label_selector
 from . import pool_spec
 from .apis import ALPHA, INSTALL_HINT, WORKER_POOL
-from .pool_causes import CONTROLLER_PATIENCE
 from .scheduling import selects
 from .workers import workers
 

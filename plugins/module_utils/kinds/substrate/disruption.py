@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 
 from ...common.model import ERROR, Finding, Manifest, Ref
 from ...common.text import listed
@@ -14,10 +13,10 @@ from ...common.values import controller_of, dig, is_terminating
 from ...common.world import Unreadable, World
 from ..base import Disruption
 from ..core.apis import REPLICA_SET
-from ..core.pods import is_ready
+from ..core.pods import is_ready, unsettled
 from . import pool_spec as spec
 from .apis import WORKER_POOL
-from .configs import config_class, config_problem, configs_beside, is_default
+from .configs import config_cause, config_class, configs_beside, is_default
 from .workers import workers
 
 CRASH = "actors running on them crash unless they are suspended first"
@@ -38,7 +37,9 @@ def workers_lost(before: Manifest, after: Manifest | None, world: World) -> Disr
         pods = workers(before, world)
         # A new template may be the cure for the workers that are not ready.
         running = [pod for pod in pods if is_ready(pod) or (not rolls and _is_up(pod))]
-        count = len([pod for pod in running if not _is_crashing(pod, world)])
+        # One in a crash loop is Ready for moments, and has lost its actor already.
+        running = [pod for pod in running if not unsettled(pod, 0, world.now())]
+        count = len(running)
         outdated = _outdated(before, after, running, world) if after and rolls else 0
         templates = len({controller_of(pod).get("uid") for pod in pods})
     except Unreadable:  # Then any of them may be running.
@@ -54,15 +55,6 @@ def _is_up(pod: Manifest) -> bool:
     return any(dig(item, "state", "running") is not None and not item.get("restartCount") for item in containers)
 
 
-def _is_crashing(pod: Manifest, world: World) -> bool:
-    """A worker in a crash loop is Ready for moments, and has lost its actor already."""
-    for container in dig(pod, "status", "containerStatuses", default=()):
-        started = dig(container, "state", "running", "startedAt")
-        if container.get("restartCount") and started:
-            return world.now() - datetime.fromisoformat(started.replace("Z", "+00:00")).timestamp() < 10
-    return False
-
-
 def _outdated(before: Manifest, after: Manifest, running: list[Manifest], world: World) -> int:
     namespace, name = Ref.of(before)[1:]
     fitting = {
@@ -70,7 +62,7 @@ def _outdated(before: Manifest, after: Manifest, running: list[Manifest], world:
         for replica_set in (world.list(_WHOLE_REPLICA_SET, namespace, {spec.POOL_LABEL: name}) if running else ())
         if _has_template(replica_set, after)
     }
-    return sum(controller_of(pod).get("uid") not in fitting and not _is_crashing(pod, world) for pod in running)
+    return sum(controller_of(pod).get("uid") not in fitting for pod in running)
 
 
 def _template(pool: Manifest) -> tuple[object, ...]:
@@ -120,7 +112,7 @@ def _stranded_pools(before: Manifest, after: Manifest | None, world: World) -> I
     if after and (config_class(after), is_default(after)) == (config_class(before), is_default(before)):
         return
     for pool in world.list(WORKER_POOL.at(before["apiVersion"].rpartition("/")[2])):
-        if _serves(before, pool) and not is_terminating(pool) and config_problem(pool, world):
+        if _serves(before, pool) and not is_terminating(pool) and config_cause(pool, world):
             yield Ref.of(pool)
 
 
