@@ -197,6 +197,8 @@ def wait(
         with client.until(deadline):
             outcome = _follow(board, arrival, deadline, deadline, observer)
             _gather_causes(client, board, outcome, deadline if timeout else math.inf)
+        if outcome.reason == "Timeout" and _is_hopeless(outcome.rows):
+            return outcome._replace(reason="Stalled")
         if soak and outcome.reason is None:
             ready_at = time.monotonic()
             deadline = max(deadline, ready_at) + soak
@@ -272,9 +274,12 @@ def _arrival(rows: list[Row], now: float, deadline: float, fail_fast: bool, hold
     if any(cause.permanent or fail_fast for row in waiting for cause in row.lasting_causes(now)):
         return WaitOutcome(rows, "Stalled")
     if now >= deadline:
-        hopeless = any(cause.permanent for row in waiting for cause in row.readiness.causes)
-        return WaitOutcome(rows, "Stalled" if hopeless else "Timeout")
+        return WaitOutcome(rows, "Stalled" if _is_hopeless(waiting) else "Timeout")
     return None
+
+
+def _is_hopeless(rows: Sequence[Row]) -> bool:
+    return any(cause.permanent for row in rows for cause in row.readiness.causes)
 
 
 def _rests_on_silence(rows: Sequence[Row], now: float) -> bool:

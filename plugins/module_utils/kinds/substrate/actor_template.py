@@ -12,8 +12,8 @@ from ...common.text import listed
 from ...common.values import dig, is_terminating
 from ...common.world import Unreadable, World
 from ..base import Kind
-from ..core.workloads import CONTROLLER_PATIENCE
 from ..core.pods import is_ready
+from ..core.workloads import CONTROLLER_PATIENCE
 from ..rules.fields import entries, shown
 from ..rules.images import check_image
 from ..rules.label_selectors import check_label_selector
