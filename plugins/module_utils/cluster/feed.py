@@ -87,7 +87,8 @@ class Feed:
 
     def stop(self) -> None:
         self._stopped.set()
-        with suppress(OSError, AttributeError):  # Wakes the thread from its read.
+        # Wakes the thread from its read. There may be no response yet, or its socket may be None already.
+        with suppress(OSError, AttributeError, TypeError):
             socket.socket.shutdown(self._response.connection.sock, socket.SHUT_RDWR)  # type: ignore[union-attr]
 
     def _run(self, report: Callable[[FeedUpdate], None]) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ..common.model import READY, UNKNOWN, Cause, LogSource, Manifest, Readiness, Ref, grouped
+from ..common.model import FAILED, READY, UNKNOWN, Cause, LogSource, Manifest, Readiness, Ref, grouped
 from ..common.text import counted, listed
 from ..common.values import dig, is_terminating
 from ..common.world import Query, Unreadable, World
@@ -50,10 +50,11 @@ def explain(kind: Kind, obj: Manifest | None, ref: Ref, verdict: Readiness, worl
             found += (awaited_step(pod) for pod in (obj, *owned) if pod["kind"] == POD.kind and _is_behind(pod))
         known = {cause.likeness for cause in causes}
         causes += (cause for cause in found if cause.likeness not in known)
+        if any(cause.permanent for cause in causes):
+            verdict = replace(verdict, state=FAILED)
     if final:
         causes = [with_log(cause, world) for cause in grouped(causes)]
-    explained = Readiness.not_ready(verdict.message, causes=causes)
-    verdict = replace(verdict, state=explained.state if causes else verdict.state, causes=explained.causes)
+    verdict = replace(verdict, causes=grouped(causes))
     return with_next_step(ref, verdict, looked_at) if final else verdict
 
 

@@ -188,8 +188,10 @@ def test_zero_replicas_need_a_controller_too(pool, lab, namespace):
     assert pool(replicas=0)["readiness"]["state"] == "ready"
 
 
-def test_min_ready_above_replicas_cannot_be_met(pool):
-    cause_of(pool(min_ready=3), "Stalled", "TooFewReplicas", "failed")
+def test_min_ready_above_replicas_cannot_be_met(pool, fails, namespace):
+    pool()
+    result = fails("wait", resources=[{"kind": "WorkerPool", "min_ready": 3}], namespace=namespace)
+    cause_of({**result, **result["resources"][0]}, "Stalled", "TooFewReplicas", "failed")
 
 
 def test_terminating_workers_hold_up_only_a_drained_pool_and_a_deletion(pool, lab, namespace):
