@@ -14,7 +14,7 @@ kind: ClusterRole
 metadata: {name: warmpool-read}
 rules:
   - apiGroups: [ate.dev]
-    resources: [workerpools, sandboxconfigs]
+    resources: [actortemplates, sandboxconfigs, workerpools]
     verbs: [get, list, watch]
   - apiGroups: [data.fluid.io]
     resources:
@@ -53,9 +53,13 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch]
-  # For export.
+  # For export, and to tell whether an autoscaler owns a pool.
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
+    verbs: [get, list, watch]
+  # To trust Substrate's API.
+  - apiGroups: [certificates.k8s.io]
+    resources: [clustertrustbundles]
     verbs: [list]
   # For capacity_info.
   - apiGroups: [""]

@@ -11,7 +11,7 @@ kind: ClusterRole
 metadata: {name: warmpool-workloads}
 rules:
   - apiGroups: [ate.dev]
-    resources: [workerpools]
+    resources: [actortemplates, workerpools]
     verbs: [create, patch, delete]
   - apiGroups: [data.fluid.io]
     resources:
@@ -29,10 +29,14 @@ rules:
   - apiGroups: [resource.nvidia.com]
     resources: [computedomains]
     verbs: [create, patch, delete]
-  # To warn of scaling a pool that an autoscaler owns.
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
-    verbs: [list]
+    verbs: [list, create, patch, delete]
+  # It holds what on_immutable: recreate has deleted, until that is back. No other Secret can be read or created.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [warmpool-recreate]
+    verbs: [get, create, patch, delete]
   # To tell whether a pod that mounts a Dataset is about to go.
   - apiGroups: [batch]
     resources: [jobs]

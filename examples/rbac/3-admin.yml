@@ -1,5 +1,5 @@
 ---
-# For the playbooks crds, hosts and site. It builds on the other two files, and may deploy to any namespace.
+# For the playbooks crds, hosts, maintenance and site. It builds on the first two files, and may deploy to any namespace.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: admin, namespace: warmpool-jobs}
@@ -20,7 +20,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]
-  # For warmpool_drain.
+  # For warmpool_drain and maintenance.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]

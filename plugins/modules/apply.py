@@ -25,6 +25,8 @@ extends_documentation_fragment:
   - warmpool.k8s.proof
   - warmpool.k8s.allow_disruption
   - warmpool.k8s.rollback
+  - warmpool.k8s.on_busy
+  - warmpool.k8s.substrate_api
   - warmpool.k8s.veto
   - warmpool.k8s.stored_objects
 attributes:
@@ -150,6 +152,11 @@ rolled_back:
   returned: with O(on_failure=rollback)
   type: list
   elements: dict
+actors:
+  description: The C(workers) that were emptied and removed, as C(namespace/pod), and the actors that were
+    C(suspended), as C(atespace/name). In check mode, those that would be.
+  returned: when O(on_busy) is not V(ignore)
+  type: dict
 findings:
   description: Errors and warnings, each with C(severity), C(index), C(object), C(path), C(message), C(hint), C(file)
     and C(line).
@@ -183,9 +190,11 @@ from ..module_utils.common.options import (
     MANIFESTS,
     MIN_READY,
     NAMESPACE,
+    ON_BUSY,
     PROOF,
     ROLLBACK,
     STORED_OBJECTS,
+    SUBSTRATE_API,
     VETO,
     WAIT,
 )
@@ -215,6 +224,8 @@ OPTIONS: ArgSpec = {
     **PROOF,
     **ALLOW_DISRUPTION,
     **ROLLBACK,
+    **ON_BUSY,
+    **SUBSTRATE_API,
     **VETO,
     **STORED_OBJECTS,
 }

@@ -20,6 +20,8 @@ extends_documentation_fragment:
   - warmpool.k8s.min_ready
   - warmpool.k8s.proof
   - warmpool.k8s.rollback
+  - warmpool.k8s.on_busy
+  - warmpool.k8s.substrate_api
   - warmpool.k8s.veto
 options:
   replicas:
@@ -91,6 +93,13 @@ EXAMPLES = r"""
     replicas: 5
     allow_disruption: false
 
+- name: Scale down, taking idle workers first and suspending the actors on any others
+  warmpool.k8s.workerpool:
+    name: agents
+    replicas: 2
+    on_busy: suspend
+    actor_template: idle
+
 - name: Delete the pool, and wait until its workers have ended
   warmpool.k8s.workerpool:
     name: agents
@@ -117,6 +126,11 @@ rolled_back:
   returned: with O(on_failure=rollback)
   type: list
   elements: dict
+actors:
+  description: The C(workers) that were emptied and removed, as C(namespace/pod), and the actors that were
+    C(suspended), as C(atespace/name). In check mode, those that would be.
+  returned: when O(on_busy) is not V(ignore)
+  type: dict
 findings:
   description: Errors and warnings, each with C(severity), C(index), C(object), C(path), C(message), C(hint), C(file)
     and C(line).
@@ -129,10 +143,12 @@ failure:
   type: dict
 """
 
+from ..module_utils.actors.pool_changes import actor_precautions
+from ..module_utils.common.options import ON_BUSY, SUBSTRATE_API
 from ..module_utils.kinds.substrate.pool_recipe import RECIPE
 from ..module_utils.tasks.single import object_module
 
-MODULE = object_module(RECIPE)
+MODULE = object_module(RECIPE, {**ON_BUSY, **SUBSTRATE_API}, actor_precautions)
 
 
 if __name__ == "__main__":

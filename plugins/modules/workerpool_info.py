@@ -14,6 +14,13 @@ extends_documentation_fragment:
   - warmpool.k8s.connection
   - warmpool.k8s.info
   - warmpool.k8s.min_ready
+  - warmpool.k8s.substrate_api
+options:
+  actors:
+    description: Ask Substrate's API how many workers are busy. The task fails if it cannot.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -29,8 +36,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 resources:
-  description: One row for each pool, with C(kind), C(namespace), C(name), C(changed), C(readiness), C(resource), and
-    in C(findings) the warnings about it.
+  description:
+    - One row for each pool, with C(kind), C(namespace), C(name), C(changed), C(readiness), C(image), C(resource), and
+      in C(findings) the warnings about it.
+    - With O(actors), its C(actors) counts the workers that are C(busy), C(idle) and C(unavailable) (empty, but closed
+      to actors), and the C(actors) on them.
   returned: success
   type: list
   elements: dict
@@ -40,12 +50,7 @@ failure:
   type: dict
 """
 
-from ..module_utils.common.options import MIN_READY
-from ..module_utils.kinds.substrate.pool import KIND
-from ..module_utils.tasks.info import info_module
-
-MODULE = info_module(lambda params: [KIND], MIN_READY)
-
+from ..module_utils.tasks.workerpool_info import MODULE
 
 if __name__ == "__main__":
     MODULE.main()

@@ -36,7 +36,7 @@ def protects_actors(task: Task) -> bool:
 
 
 class ActorProtection:
-    """For a task that `protects_actors`. Both methods raise a Failure if Substrate's API cannot be used."""
+    """For a task that `protects_actors`. Its methods raise a Failure if Substrate's API cannot be used."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
@@ -49,23 +49,22 @@ class ActorProtection:
 
     def check(self, removals: Sequence[Removal]) -> list[Finding]:
         """The verdict before any write, also for check mode. An error refuses."""
-        with actor_api(self._task) as api:
-            found = self._task.client.each(lambda removal: removal.pods(), removals)
-            if not any(len(pods) > removal.keep or removal.nodes for removal, pods in zip(removals, found)):
-                return []
-            if not self._task.params["wait_timeout"]:
-                raise Failure("Invalid", "on_busy takes time to fence workers, so wait_timeout must be above 0.")
-            fence, workers = self._fence(api, marks.new_run_id(0)), api.workers()
-            return [
-                replace(finding, object=str(removal.ref))
-                for removal, pods in zip(removals, found)
-                for finding in self._findings(api, fence, removal, pods, workers)
-            ]
+        api = self._api  # Even if no worker is to go, so that a fault shows before the day that one is.
+        found = self._task.client.each(lambda removal: removal.pods(), removals)
+        if not any(len(pods) > removal.keep or removal.nodes for removal, pods in zip(removals, found)):
+            return []
+        if not self._task.params["wait_timeout"]:
+            raise Failure("Invalid", "on_busy takes time to fence workers, so wait_timeout must be above 0.")
+        fence, workers = self._fence(api, marks.new_run_id(0)), api.workers()
+        return [
+            replace(finding, object=str(removal.ref))
+            for removal, pods in zip(removals, found)
+            for finding in self._findings(api, fence, removal, pods, workers)
+        ]
 
     def clear_leftovers(self, namespaces: Collection[str], spare: Callable[[], Sequence[Manifest]] = list) -> None:
         """Lifts the fences that killed runs left in these namespaces, except on the pods of `spare`."""
-        with actor_api(self._task) as api:
-            FenceLifter(self._task, api, self._pools, namespaces, marks.ENDED).lift(_HASTY_LIFT_PATIENCE, spare)
+        FenceLifter(self._task, self._api, self._pools, namespaces, marks.ENDED).lift(_HASTY_LIFT_PATIENCE, spare)
 
     @contextmanager
     def vacated(self, removals: Sequence[Removal]) -> Iterator[Vacancy]:
@@ -75,14 +74,18 @@ class ActorProtection:
         namespaces = {pod["metadata"]["namespace"] for pods in found for pod in pods}
         # The waits for the actors, the write and the removal each have their own time.
         run_id = marks.new_run_id(3 * call_timeout(task))
-        with actor_api(task) as api:
-            vacancy = Vacancy(task, api, self._fence(api, run_id), removals, run_id, self._record)
-            try:
-                vacancy.establish()
-                yield vacancy
-                patience = _LIFT_PATIENCE
-            finally:
-                FenceLifter(task, api, self._pools, namespaces, run_id).lift(patience)
+        api = self._api
+        vacancy = Vacancy(task, api, self._fence(api, run_id), removals, run_id, self._record)
+        try:
+            vacancy.establish()
+            yield vacancy
+            patience = _LIFT_PATIENCE
+        finally:
+            FenceLifter(task, api, self._pools, namespaces, run_id).lift(patience)
+
+    @cached_property
+    def _api(self) -> ActorApi:
+        return self._task.keep(actor_api(self._task))
 
     @cached_property
     def _pools(self) -> Api:

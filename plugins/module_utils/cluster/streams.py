@@ -6,6 +6,7 @@ import select
 import socket
 import socketserver
 import threading
+from contextlib import suppress
 from typing import Any, Callable, NamedTuple
 from urllib.parse import urlsplit
 
@@ -51,6 +52,7 @@ class PortRelay(socketserver.ThreadingTCPServer):
             return
         request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         _copy_both_ways(request, forward.socket(target.port))
+        _drain(forward.socket(target.port))
         forward.close()
         if said := forward.error(target.port):
             self.failure = Failure("Unreachable", f"The port-forward ended: {said.strip().rstrip('.')}.")
@@ -65,6 +67,14 @@ def _copy_both_ways(one: socket.socket, other: socket.socket) -> None:
                 (other if source is one else one).sendall(data)
     except OSError:
         return
+
+
+def _drain(stream: socket.socket) -> None:
+    """Closing it with data unread would end the package's thread in a traceback."""
+    with suppress(OSError):
+        stream.shutdown(socket.SHUT_WR)
+        while stream.recv(65536):
+            pass
 
 
 def _port_forward(connection: Connection, target: PodPort) -> Any:

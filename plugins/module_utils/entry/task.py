@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from typing import Callable
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Callable, TypeVar
 
 from ..cluster.auth import connect, with_variables
 from ..cluster.client import Client
@@ -13,6 +13,8 @@ from ..cluster.identity import require_cluster
 from ..common.garbage import rare_garbage_collection
 from ..common.model import Params
 from ..common.redact import Redactor
+
+Kept = TypeVar("Kept")
 
 
 def _say_nothing(line: str) -> None:
@@ -58,6 +60,10 @@ class Task:
     @property
     def namespace(self) -> str:
         return str(self.params.get("namespace") or self.client.default_namespace)
+
+    def keep(self, resource: AbstractContextManager[Kept]) -> Kept:
+        """Enters it now, and leaves it when the task ends."""
+        return self._cleanup.enter_context(resource)
 
     def progress(self, line: str) -> None:
         self._display(self.secrets.text(line))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..cluster.live import LiveWorld
-from ..common.model import ERROR, WARNING, Finding, Manifest, Ref
+from ..common.model import ERROR, WARNING, Finding, Manifest, Params, Ref
 from ..common.text import listed
 from ..common.values import is_terminating
 from ..common.world import Foreseen, Unreadable, World
@@ -21,6 +21,12 @@ from ..kinds.registry import KINDS, kind_of
 from .sets import set_of
 
 DISRUPTIVE = "Disruptive"
+#: What becomes of the work on workers that go, by the option on_busy.
+_SAFEGUARDS = {
+    "fail": "they go only if no actor runs on them",
+    "wait": "they go once their actors have left",
+    "suspend": "their actors are suspended first",
+}
 
 
 class Change(NamedTuple):
@@ -59,7 +65,7 @@ def review(
     Errors whose reason is `tolerated` become warnings.
     """
     with LiveWorld(task.client) as live:
-        guard = _Guard(live, changes, kept, task.params.get("refuse_disruption_because"))
+        guard = _Guard(live, changes, kept, task.params)
         reviews = live.ask(guard.review, changes)
     return [
         item._replace(findings=tuple(_as_warning(each) if each.reason in tolerated else each for each in item.findings))
@@ -72,12 +78,13 @@ def _as_warning(finding: Finding) -> Finding:
 
 
 class _Guard:
-    def __init__(self, world: World, changes: Sequence[Change], kept: Collection[Ref], veto: str | None) -> None:
+    def __init__(self, world: World, changes: Sequence[Change], kept: Collection[Ref], params: Params) -> None:
         self._now = world
         self._then = Foreseen(world, {change.ref: change.after for change in changes})
         self._deleted = {change.ref for change in changes if change.deletes}
         self._kept = kept
-        self._veto = veto
+        self._veto = params.get("refuse_disruption_because")
+        self._safeguard = _SAFEGUARDS.get(params.get("on_busy", ""))
 
     def review(self, change: Change) -> Review:
         kind, before = change.kind, change.before
@@ -94,6 +101,8 @@ class _Guard:
             message = f"deleting it would also delete {listed(wanted)}, which the inputs keep"
             findings.append(Finding("", message, "keep both, or remove both", reason="InUse"))
         disruptions = Disruption.summed(self._disruptions(change, before, unasked))
+        if self._safeguard:
+            disruptions = [it._replace(consequence=self._safeguard) if it.workers else it for it in disruptions]
         findings += self._verdicts(change, disruptions)
         return Review(tuple(findings), tuple(dependents), next((item for item in disruptions if item.workers), None))
 

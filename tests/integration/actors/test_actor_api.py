@@ -6,13 +6,13 @@ import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.actors import access
 from ansible_collections.warmpool.k8s.plugins.module_utils.actors.api import ActorRef
 from ansible_collections.warmpool.k8s.plugins.module_utils.actors.errors import RpcError
-from ansible_collections.warmpool.k8s.plugins.module_utils.actors.usage import PoolUsage, usage_by_pool
+from ansible_collections.warmpool.k8s.plugins.module_utils.actors.usage import usage_by_pool
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
 from ansible_collections.warmpool.k8s.plugins.module_utils.entry.task import Task
 from ansible_collections.warmpool.k8s.tests.lab.pki import Authority
 from ansible_collections.warmpool.k8s.tests.lab.tunnel import Tunnel
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
-from ansible_collections.warmpool.k8s.tests.support.actors import only
+from ansible_collections.warmpool.k8s.tests.support.actors import IMAGE, only
 
 TEMPLATE = ActorRef("agents", "idle")
 
@@ -32,11 +32,12 @@ def token(lab, audience=access.SERVER_NAME):
     return lab.api.request("POST", path, {"spec": {"audiences": [audience]}})["status"]["token"]
 
 
-def test_workers_are_counted_and_an_actor_lives_and_goes(lab, namespace, actor_api, make_pool):
+def test_workers_are_counted_and_an_actor_lives_and_goes(lab, run, namespace, actor_api, make_pool):
     workers = make_pool(4, labels={"team": namespace})
     actor_api.start_actor(namespace, "agents", on=workers[0])
     workers[1].state = "DRAINING"
-    assert usage_by_pool(task(lab))[namespace, "agents"] == PoolUsage(busy=1, idle=2, unavailable=1, actors=1)
+    (row,) = run("workerpool_info", namespace=namespace, actors=True)["resources"]
+    assert (row["image"], row["actors"]) == (IMAGE, {"busy": 1, "idle": 2, "unavailable": 1, "actors": 1})
 
     ref = ActorRef("mine", "one")
     with access.actor_api(task(lab)) as api:

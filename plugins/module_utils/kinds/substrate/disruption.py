@@ -30,7 +30,7 @@ def workers_lost(before: Manifest, after: Manifest | None, world: World) -> Disr
     """A worker that does not run has no actor, and one that has the new template already stays."""
     wanted = spec.replicas(before)
     staying = spec.replicas(after) if after else 0
-    rolls = after is not None and _template(before) != _template(after)
+    rolls = after is not None and changes_template(before, after)
     if after and staying >= wanted and not rolls:
         return Disruption(consequence=CRASH)
     try:
@@ -60,9 +60,13 @@ def _outdated(before: Manifest, after: Manifest, running: list[Manifest], world:
     fitting = {
         replica_set["metadata"]["uid"]
         for replica_set in (world.list(_WHOLE_REPLICA_SET, namespace, {spec.POOL_LABEL: name}) if running else ())
-        if _has_template(replica_set, after)
+        if has_template(replica_set, after)
     }
     return sum(controller_of(pod).get("uid") not in fitting for pod in running)
+
+
+def changes_template(before: Manifest, after: Manifest) -> bool:
+    return _template(before) != _template(after)
 
 
 def _template(pool: Manifest) -> tuple[object, ...]:
@@ -77,7 +81,7 @@ def _pod_fields(pod: Manifest, sandbox_class: str) -> tuple[object, ...]:
     return spec.essence(pod, sandbox_class), len(pod.get("tolerations") or ()), has_affinity
 
 
-def _has_template(replica_set: Manifest, pool: Manifest) -> bool:
+def has_template(replica_set: Manifest, pool: Manifest) -> bool:
     template, name = dig(replica_set, "spec", "template"), spec.sandbox_class(pool)
     if template is None or _pod_fields(template["spec"], name) != _pod_fields(spec.worker_pod(pool), name):
         return False
