@@ -9,7 +9,7 @@ from ..common.model import Cause, Manifest
 from ..common.text import listed
 from ..common.values import differences, dig, is_terminating
 from .managed_fields import manager_of
-from .plan import Step
+from .plan import UPDATE, Step
 
 
 def is_untouched(written: Manifest, seen: Manifest) -> bool:
@@ -37,7 +37,7 @@ def overwrite(step: Step, written: Manifest, stored: Manifest | None) -> Cause |
 
 def _overwritten_paths(step: Step, written: Manifest, stored: Manifest) -> Iterator[tuple[str, ...]]:
     then, now, wanted = (step.meaning(obj) for obj in (written, stored, step.intent.draft(stored)[0]))
-    before = step.meaning(step.before) if step.before else {}
+    before = step.meaning(step.before) if step.before and step.action == UPDATE else {}
     for path in differences(then, now):
         asked, found = dig(wanted, *path), dig(now, *path)
         unmet = asked != found if step.intent.recipe else asked is not None and not _includes(found, asked)

@@ -1,19 +1,8 @@
 import pytest
 from ansible_collections.warmpool.k8s.tests.lab import proxy as faults
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
+from ansible_collections.warmpool.k8s.tests.support.applying import IMAGE, VERSION, actions, core, entry, pool
 from ansible_collections.warmpool.k8s.tests.support.lifecycle import prove_lifecycle
-
-VERSION = "ate.dev/v1alpha1"
-IMAGE = "registry.example.com/ateom-gvisor:v1"
-
-
-def pool(name="p", **spec):
-    spec = {"replicas": 0, "ateomImage": IMAGE, **spec}
-    return {"apiVersion": VERSION, "kind": "WorkerPool", "metadata": {"name": name}, "spec": spec}
-
-
-def core(kind, name, **body):
-    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **body}
 
 
 def definition(group):
@@ -30,25 +19,6 @@ def definition(group):
             "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
         },
     }
-
-
-@pytest.fixture
-def apply(run, namespace):
-    return lambda *manifests, **options: run("apply", **{"definitions": manifests, "namespace": namespace, **options})
-
-
-@pytest.fixture
-def refused(fails, namespace):
-    return lambda *manifests, **options: fails("apply", **{"definitions": manifests, "namespace": namespace, **options})
-
-
-@pytest.fixture
-def pools(lab, namespace):
-    return lambda: {item["metadata"]["name"]: item["spec"] for item in lab.api.list(VERSION, "WorkerPool", namespace)}
-
-
-def actions(result):
-    return {row["name"]: row["action"] for row in result["resources"]}
 
 
 def test_lifecycle(play, lab, namespace, path):
@@ -141,7 +111,7 @@ def test_an_unchanged_batch_is_one_list_and_no_write(apply, proxy, lab, namespac
     assert proxy.seen("write") == proxy.seen("dry-run") == []
 
 
-def test_a_large_batch_rehearses_each_distinct_spec_before_any_write(apply, refused, proxy, pools, lab, namespace):
+def test_a_large_batch_dry_runs_each_distinct_spec_before_any_write(apply, refused, proxy, pools, lab, namespace):
     lab.fault(namespace, "paused")
     batch = [pool(f"p{number}") for number in range(101)]
     assert refused(*batch, pool("odd", x=1))["findings"][0]["index"] == 101
@@ -225,7 +195,7 @@ def test_an_immutable_field_of_any_kind_follows_on_immutable(apply, refused, lab
 
 
 def test_option_lists_keep_their_modules_rules(apply, refused, pools, lab, namespace):
-    apply(pools=[{"name": "a", "replicas": 1, "image": IMAGE}, {"name": "b", "replicas": 1, "image": IMAGE}])
+    apply(pools=[entry("a"), entry("b")], wait=True)
     entries = [{"name": "a", "replicas": "2"}, {"name": "b", "state": "absent"}]
     assert refused(pools=entries, allow_disruption=False)["failure"]["reason"] == "Disruptive"
     assert "pools[0] (a) is invalid" in refused(pools=[{"name": "a", "replica": 2}])["msg"]

@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.warmpool.k8s.tests.lab import proxy as faults
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
 from ansible_collections.warmpool.k8s.tests.support.fluid import API, consumer, manifest
 
@@ -63,7 +64,7 @@ def test_recreating_a_dataset_brings_its_runtime_back(pair):
     edit = {"access_modes": ["ReadWriteMany"]}
     assert "spec.accessModes" in pair.dataset(**edit, fails=True)["msg"]
     foreseen = pair.dataset(**edit, on_immutable="recreate", check=True)
-    assert f"VineyardRuntime {pair.namespace}/demo goes with it" in foreseen["warnings"][0]
+    assert f"also deletes VineyardRuntime {pair.namespace}/demo" in foreseen["warnings"][0]
     assert pair.uid("Dataset") == dataset
 
     assert pair.dataset(**edit, on_immutable="recreate", wait=True)["readiness"]["ready"] == 2
@@ -141,3 +142,27 @@ def test_a_terminating_runtime_is_not_present_and_keeps_its_finalizer(pair, lab)
     assert lab.api.get(API, "ThinRuntime", "demo", pair.namespace)["metadata"]["finalizers"] == [finalizer]
     lab.heal(pair.namespace)
     assert not pair.runtime(state="absent", wait=True)["changed"]
+
+
+def test_a_stored_edit_takes_effect_with_recreate(pair):
+    pair.create("alluxio")
+    uid, edit = pair.uid(), {"spec": {"properties": {"a": "1"}}}
+    pair.runtime(**edit, on_immutable="store")
+    assert "is stored, and not in effect" in pair.runtime(**edit)["warnings"][0]
+    assert pair.runtime(**edit, on_immutable="recreate")["changed"]
+    assert pair.uid() != uid
+    assert not pair.runtime(**edit, on_immutable="recreate")["changed"]
+
+
+def test_a_recreation_that_is_cut_short_is_completed_by_the_rerun(pair, proxy, lab):
+    pair.create("alluxio", replicas=2)
+    edit = {"placement": "Exclusive", "on_immutable": "recreate"}
+    proxy.on("write", faults.refuse(403), "(datasets|alluxioruntimes)$", times=2)
+    pair.dataset(**edit, kubeconfig=proxy.kubeconfig, fails=True)
+    assert (pair.stored("Dataset"), pair.stored()) == (None, None)
+
+    assert pair.dataset(**edit, wait=True)["changed"]
+    spec = pair.stored("Dataset")["spec"]
+    assert (spec["placement"], spec["mounts"][0]["name"]) == ("Exclusive", "files")
+    assert pair.row()["resource"]["spec"]["replicas"] == 2
+    assert lab.api.find("v1", "Secret", "warmpool-recreate", pair.namespace) is None

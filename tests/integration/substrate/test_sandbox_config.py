@@ -27,7 +27,23 @@ def test_options_of_v1_are_refused_by_name(fails):
     }
 
 
-def test_a_second_default_is_warned_of(run):
-    configs = [{"name": name, "default": True, "assets": ASSETS} for name in ("one", "two")]
-    result = run("apply", sandbox_configs=configs, check=True)
-    assert any("gvisor has another default" in warning for warning in result["warnings"])
+def test_a_second_default_is_refused_in_a_batch_and_warned_of_alone(run, fails, namespace):
+    first, second = ({"name": f"{namespace}-{name}", "default": True, "assets": ASSETS} for name in "ab")
+    run("sandbox_config", **first)
+    try:
+        refusal = fails("apply", sandbox_configs=[second])
+        assert refusal["failure"]["reason"] == "Ambiguous"
+        assert first["name"] in refusal["msg"]
+        assert first["name"] in run("sandbox_config", **second, check=True)["warnings"][0]
+        assert run("apply", sandbox_configs=[second, {**first, "default": False}], check=True)["changed"]
+    finally:
+        run("sandbox_config", name=first["name"], state="absent")
+
+
+def test_a_config_that_a_pool_uses_is_pruned_only_with_that_pool(run, fails, namespace):
+    pool = {"name": "p", "replicas": 0, "image": "registry.example.com/worker:v1", "sandbox_config": namespace}
+    options = {"namespace": namespace, "set": namespace, "prune": True, "allow_disruption": False}
+    run("apply", pools=[pool], sandbox_configs=[{"name": namespace, "assets": ASSETS}], **options)
+    assert f"leaves WorkerPool {namespace}/p without a SandboxConfig" in fails("apply", pools=[pool], **options)["msg"]
+    other = {**pool, "name": "q", "sandbox_config": None}
+    assert [row["action"] for row in run("apply", pools=[other], **options)["resources"]].count("delete") == 2

@@ -1,0 +1,110 @@
+"""For random fleets and slips in their variables, the real run deletes and disrupts exactly what --check announced."""
+
+import copy
+import random
+from itertools import count
+
+import pytest
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
+from ansible_collections.warmpool.k8s.plugins.modules.apply import OPTIONS
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.role_options import role_options
+from ansible_collections.warmpool.k8s.tests.support.applying import VERSION, core, entry, image, pool
+from ansible_collections.warmpool.k8s.tests.support.inventories import host_variables
+
+POOLS, DEFINITIONS = "warmpool_pools", "warmpool_definitions"
+NUMBERS = count()
+
+
+def grow(dice, inputs):
+    name, replicas = f"o{next(NUMBERS)}", dice.choice([0, 1, 1, 2])
+    inputs[POOLS].append(entry(f"{name}-entry", replicas))
+    inputs[DEFINITIONS].append(dice.choice([pool(f"{name}-manifest", replicas=replicas), core("ConfigMap", name)]))
+
+
+def drop(dice, inputs):
+    entries = inputs[dice.choice([POOLS, DEFINITIONS])]
+    entries.remove(dice.choice(entries))
+
+
+def rename(dice, inputs):
+    dice.choice([*inputs[POOLS], *(item["metadata"] for item in inputs[DEFINITIONS])])["name"] += "x"
+
+
+def reorder(dice, inputs):
+    dice.shuffle(inputs[POOLS])
+    dice.shuffle(inputs[DEFINITIONS])
+
+
+def switch_state(dice, inputs):
+    chosen = dice.choice(inputs[POOLS])
+    chosen["state"] = "present" if chosen.get("state") == "absent" else "absent"
+
+
+def resize(dice, inputs):
+    dice.choice(inputs[POOLS])["replicas"] = dice.randrange(4)
+
+
+def upgrade(dice, inputs):
+    dice.choice(inputs[POOLS])["image"] = image(f"v{next(NUMBERS)}")
+
+
+def undefine(dice, inputs):
+    holder, key = dice.choice([(inputs, POOLS), (inputs, DEFINITIONS), (dice.choice(inputs[POOLS]), "image")])
+    holder[key] = "{{ undefined_name }}"
+
+
+def misspell(dice, inputs):
+    name = dice.choice([POOLS, DEFINITIONS])
+    inputs[name[:-1]] = inputs.pop(name)
+
+
+EDITS = [drop, rename, reorder, switch_state, resize, upgrade]
+SLIPS = [undefine, misspell]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_real_run_does_what_the_preview_said(run, lab, namespace, seed):
+    def workloads(inputs, allowed=True, check=False):
+        fixed = {"warmpool_namespace": namespace, "workloads_set": namespace, "workloads_prune": True}
+        variables = host_variables({**inputs, **fixed, "warmpool_allow_disruption": allowed})
+        try:
+            return run.attempt("apply", check=check, **role_options(variables, "workloads/main", OPTIONS).options)
+        except Failure as failure:
+            return failure.as_result()
+
+    def living(*kinds):
+        found = [item["metadata"] for version, kind in kinds for item in lab.api.list(version, kind, namespace)]
+        return {(item["name"], item["uid"]) for item in found if "deletionTimestamp" not in item}
+
+    def state():
+        return living((VERSION, "WorkerPool"), ("v1", "ConfigMap")), living(("v1", "Pod"))
+
+    dice, inputs = random.Random(seed), {POOLS: [], DEFINITIONS: []}
+    for _ in range(4):
+        grow(dice, inputs)
+    assert not workloads(inputs).get("failed")
+    refusals = losses = 0
+    for edit in dice.sample([*EDITS, *EDITS, *SLIPS], k=2 * len(EDITS) + len(SLIPS)):
+        edited, allowed = copy.deepcopy(inputs), dice.random() < 0.5
+        for each in (dice.choice([grow, reorder]), edit):
+            each(dice, edited)
+        objects, workers = before = state()
+        preview = workloads(edited, allowed, check=True)
+        assert state() == before
+        real = workloads(edited, allowed)
+        after = state()
+
+        assert real.get("failure") == preview.get("failure"), real.get("msg")
+        if real.get("failed"):
+            assert (real["msg"], after) == (preview["msg"], before)
+            refusals += 1
+            continue
+        assert edit not in SLIPS
+        announced = {row["name"] for row in preview["resources"] if row["action"] == "delete"}
+        assert {name for name, _ in objects - after[0]} == announced
+        assert len(workers - after[1]) == preview["disruption"]["workers"]
+        assert allowed or workers <= after[1]
+        losses += len(workers - after[1])
+        inputs = edited
+    assert refusals > len(SLIPS)
+    assert losses
