@@ -60,8 +60,11 @@ def taken_over(live: Manifest, intent: Intent) -> Takeover:
 
 
 def _without_last_applied(fields: Manifest) -> Manifest:
-    annotations = set(dig(fields, "f:metadata", "f:annotations", default=())) - {".", f"f:{LAST_APPLIED}"}
-    return dict(merge(fields, {"f:metadata": {"f:annotations": {f"f:{LAST_APPLIED}": None} if annotations else None}}))
+    """An empty mapping would stand for the whole of its field, so none is left behind."""
+    metadata = dict(fields.get("f:metadata", {}))
+    annotations = merge(metadata.pop("f:annotations", None), {".": None, f"f:{LAST_APPLIED}": None})
+    metadata.update({"f:annotations": annotations} if annotations else {})
+    return {**merge(fields, {"f:metadata": None}), **({"f:metadata": metadata} if metadata else {})}
 
 
 def without_dropped(applied: Manifest, taken: Manifest) -> Manifest:

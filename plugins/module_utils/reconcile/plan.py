@@ -29,7 +29,7 @@ class Step(NamedTuple):
     dependents: tuple[Manifest, ...] = ()
     #: The workers that go, those of the dependents included.
     disruption: Disruption | None = None
-    #: Metadata that is written just before an update: our notes, and the owners of fields.
+    #: Metadata that is written with an update: our notes, and the owners of fields.
     bookkeeping: Mapping[str, object] | None = None
 
     @property

@@ -7,7 +7,7 @@ from typing import Callable, TypeVar
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client
 from ..common.errors import Failure
-from ..common.manifests import content, merge_patch, portable
+from ..common.manifests import content, merge, merge_patch, portable
 from ..common.model import Api, Manifest, Ref
 from ..common.values import pick
 from .plan import UPDATE, Step
@@ -27,10 +27,11 @@ def store(client: Client, step: Step, dry_run: bool = False) -> Manifest:
     """Create or update the object, and return it as the server has it then."""
     if step.action != UPDATE:
         return _create(client, step, dry_run)
-    if step.bookkeeping and not dry_run:
-        step = step._replace(before=patch_metadata(client, step, dict(step.bookkeeping)))
+    bookkeeping = {"metadata": step.bookkeeping} if step.bookkeeping and not dry_run else {}
     if step.intent.manifest is None:
-        return patch(client, step, step.draft or {}, dry_run)
+        return patch(client, step, merge(step.draft, bookkeeping), dry_run)
+    if bookkeeping:  # Not part of the apply, or the next apply would remove it.
+        step = step._replace(before=_send_patch(client, step, bookkeeping, dry_run))
 
     def apply(stored: Manifest) -> Manifest:
         conditions = pick(stored["metadata"], "uid", "resourceVersion")
@@ -41,10 +42,6 @@ def store(client: Client, step: Step, dry_run: bool = False) -> Manifest:
 
 def patch(client: Client, step: Step, wanted: Manifest, dry_run: bool = False) -> Manifest:
     return _send_patch(client, step, merge_patch(step.before or {}, wanted), dry_run)
-
-
-def patch_metadata(client: Client, step: Step, metadata: Manifest) -> Manifest:
-    return _send_patch(client, step, {"metadata": metadata}, dry_run=False)
 
 
 def delete(client: Client, step: Step) -> None:
