@@ -1,4 +1,4 @@
-"""Read the manifests and compare them with each other on the controller. The module does the rest."""
+"""Read the manifests on the controller, and check those whose CRD comes with them. The module does the rest."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class ActionModule(ClusterAction):
 
     def perform(self, params: Params) -> Result:
         documents = load_documents(self, params)
-        findings = check_batch(documents, params) if params["state"] == "present" else []
+        findings = check_batch(documents) if params["state"] == "present" else []
         refuse_errors(findings)
         definitions = [pack(document.manifest, document.origin) for document in documents]
         request = {**params, "definitions": definitions, "src": None, "stored_objects_checked": False}

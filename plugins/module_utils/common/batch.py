@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from .documents import Origin
 from .model import Api, Manifest, Params, Ref
@@ -42,6 +42,8 @@ class Reference(NamedTuple):
     consequence: str
     #: Such objects often come with their controller, so input that has none of the kind is not warned.
     preinstalled: bool = False
+    #: Such objects are often someone else's, so without a cluster only a likely misspelling is warned of.
+    external: bool = False
 
 
 class Batch:
@@ -52,6 +54,7 @@ class Batch:
             self._items.setdefault((item.group, item.ref), item)
         self._stored = {(obj["apiVersion"].rpartition("/")[0], Ref.of(obj)): obj for obj in stored}
         self._claims: dict[Hashable, BatchItem] = {}
+        self._indexes: dict[Hashable, dict[Hashable, BatchItem]] = {}
         self._names: dict[tuple[str, str, str | None], list[str]] = {}
         for group, (kind, namespace, name) in {**self._stored, **self._items}:
             self._names.setdefault((group, kind, namespace), []).append(name)
@@ -67,6 +70,13 @@ class Batch:
     def names(self, api: Api, namespace: str | None) -> list[str]:
         """Of the batch's objects of a kind, and of the stored ones."""
         return self._names.get((api.group, api.kind, namespace if api.namespaced else None), [])
+
+    def index(self, api: Api, key: Callable[[BatchItem], Hashable]) -> dict[Hashable, BatchItem]:
+        """The batch's objects of a kind, by `key`. It is built once for each function."""
+        if (api, key) not in self._indexes:
+            items = (item for item in self._items.values() if (item.group, item.ref.kind) == (api.group, api.kind))
+            self._indexes[api, key] = {key(item): item for item in items}
+        return self._indexes[api, key]
 
     def rival(self, item: BatchItem, *claim: Hashable) -> BatchItem | None:
         """Claim something that only one object can have. Returns the earlier item that has it, if there is one."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.errors import UnsupportedError
 
 from .errors import Failure
 from .model import ArgSpec, Params
@@ -97,6 +98,13 @@ INFO: ArgSpec = {
 MANIFESTS: ArgSpec = {"definitions": {"type": "raw", "aliases": ["definition"]}, "src": {"type": "raw"}}
 
 
+class InvalidOptions(Failure):
+    def __init__(self, subject: str, problems: list[str]) -> None:
+        heading = f"{subject} invalid ({counted(len(problems), 'problem')}):"
+        super().__init__("Invalid", "\n  ".join([heading, *problems]))
+        self.problems = problems
+
+
 def parse_options(spec: ArgSpec, args: Params, subject: str, **constraints: Any) -> Params:
     """`args` with types and defaults applied. `subject` starts the message if they are wrong."""
     outcome = ArgumentSpecValidator(spec, **constraints).validate(dict(args))
@@ -105,7 +113,6 @@ def parse_options(spec: ArgSpec, args: Params, subject: str, **constraints: Any)
     known = [name for option, rules in spec.items() for name in (option, *rules.get("aliases", ()))]
     unknown = [name for name in args if name not in known]
     problems = [f"{name}: unknown option; {did_you_mean(str(name), known) or 'remove it'}" for name in unknown]
-    problems += [text for text in outcome.error_messages if not (unknown and "Supported parameters include" in text)]
+    problems += [error.msg for error in outcome.errors.errors if not (unknown and isinstance(error, UnsupportedError))]
     # Ansible reads an address with "=" in it as a mapping, and then quotes its key.
-    problems = list(map(without_url_secrets, problems))
-    raise Failure("Invalid", "\n  ".join([f"{subject} invalid ({counted(len(problems), 'problem')}):", *problems]))
+    raise InvalidOptions(subject, list(map(without_url_secrets, problems)))

@@ -36,8 +36,14 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
 
 
+def closest(word: str, candidates: Iterable[str], likeness: float = 0.7) -> str:
+    """The candidate that is most like `word`, whatever its case and underscores. Empty if none is close."""
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    matches = get_close_matches(word.lower().replace("_", ""), by_lower_case, n=1, cutoff=likeness)
+    return by_lower_case[matches[0]] if matches else ""
+
+
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:
     """A hint that names the closest candidate, or an empty one."""
-    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
-    closest = get_close_matches(word.lower().replace("_", ""), by_lower_case, n=1, cutoff=0.7)
-    return f'did you mean "{by_lower_case[closest[0]]}"?' if closest else ""
+    meant = closest(word, candidates)
+    return f'did you mean "{meant}"?' if meant else ""

@@ -15,12 +15,14 @@ from ..common.values import dig
 from ..kinds.base import Kind
 from ..kinds.registry import known_kind
 
+NOT_INSTALLED = "NotInstalled"
+
 
 class NotInstalled(Failure):
     """The cluster does not serve a kind. `finding` says the same about one manifest."""
 
     def __init__(self, message: str, hint: str) -> None:
-        super().__init__("NotInstalled", f"{sentence(message)} {sentence(hint)}")
+        super().__init__(NOT_INSTALLED, f"{sentence(message)} {sentence(hint)}")
         self.finding = Finding("apiVersion", message, hint, reason=self.reason)
 
 

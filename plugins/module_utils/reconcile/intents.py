@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Callable
 
 from ..cluster.client import FIELD_MANAGER
 from ..common.documents import Origin, unpack
 from ..common.errors import Failure
 from ..common.manifests import merge
 from ..common.model import Api, ArgSpec, Finding, Manifest, Params, Ref
-from ..common.options import ALLOW_DISRUPTION, NAMESPACE, OBJECT, parse_options
+from ..common.options import ALLOW_DISRUPTION, NAMESPACE, OBJECT, InvalidOptions, parse_options
 from ..common.schema import Served
 from ..common.values import as_text, clone, differences, pick
 from ..kinds.base import Kind, Recipe
@@ -122,29 +121,23 @@ def listed_options(params: Params) -> Iterator[tuple[Recipe, Params | Finding, O
                 refuse_ignored_options(recipe, options, entry)
                 yield recipe, options, Origin(index)
             except Failure as failure:
-                problems = "; ".join(line.strip() for line in failure.msg.splitlines()[1:]) or failure.msg.rstrip(".")
+                problems = failure.problems if isinstance(failure, InvalidOptions) else [failure.msg.rstrip(".")]
                 name = f"{key}[{index}]" + (f" ({entry['name']})" if entry.get("name") else "")
-                yield recipe, Finding("", problems, object=name, index=index), Origin(index)
+                yield recipe, Finding("", "; ".join(problems), object=name, index=index), Origin(index)
 
 
-def previews(
-    params: Params, namespace: str, served_for: Callable[[Kind], Sequence[Served]]
-) -> Iterator[tuple[Origin, Manifest | None, list[Finding]]]:
-    """The manifests that the option lists would create, each for the first candidate that can express it."""
-    for recipe, entry, origin in listed_options(params):
-        if isinstance(entry, Finding):
-            yield origin, None, [entry]
-        elif entry["state"] == "present":
-            first = None
-            for served in served_for(recipe.kind(entry)):
-                intent = option_intent(recipe, entry, namespace, served, origin)
-                manifest, findings = intent.draft(None)
-                if first is None or not findings:
-                    first = origin, manifest, [intent.locate(finding) for finding in findings]
-                if not findings:
-                    break
-            if first:
-                yield first
+def draft_offline(
+    recipe: Recipe, entry: Params, origin: Origin, namespace: str, candidates: Sequence[Served]
+) -> tuple[Manifest, list[Finding]]:
+    """The object that an entry would create, for the first of the candidate schemas that can express it."""
+    drafts = []
+    for served in candidates:
+        intent = option_intent(recipe, entry, namespace, served, origin)
+        manifest, findings = intent.draft(None)
+        if not findings:
+            return manifest, []
+        drafts.append((manifest, [intent.locate(finding) for finding in findings]))
+    return drafts[0]
 
 
 def manifests_of(params: Params) -> list[tuple[Manifest, Origin]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..common.batch import BatchItem
 from ..common.manifests import content
 from ..common.model import ERROR, Finding, Manifest, Ref
 from ..kinds.base import Disruption
@@ -42,6 +43,11 @@ class Step(NamedTuple):
 
     def noting(self, *findings: Finding) -> Step:
         return self._replace(findings=(*self.findings, *map(self.intent.locate, findings))) if findings else self
+
+    def as_item(self) -> BatchItem:
+        """For a step that has a draft."""
+        intent = self.intent
+        return BatchItem(self.ref, self.draft or {}, intent.origin, intent.params if intent.recipe else {})
 
     def meaning(self, obj: Manifest) -> Manifest:
         """`obj` in a form that is equal for objects that mean the same."""

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Sequence
 from ..cluster.client import Client
 from ..cluster.live import LiveWorld
 from ..cluster.scopes import EXACT_READS
-from ..common.batch import BatchItem
 from ..common.model import ERROR, Finding, Manifest, Ref
 from ..common.values import dig
 from ..common.world import Foreseen, World
@@ -62,11 +61,7 @@ class Planner:
 
     def _compared(self, steps: list[Step]) -> list[Step]:
         """With the errors that show only beside the other objects, or beside what counts as ready."""
-        drafted = {
-            BatchItem(step.ref, step.draft, step.intent.origin, step.intent.params if step.intent.recipe else {}): step
-            for step in steps
-            if step.draft
-        }
+        drafted = {step.as_item(): step for step in steps if step.draft}
         found = [(drafted[item], finding) for item, finding in find_conflicts([*drafted]) if finding.severity == ERROR]
         if aiming := [step for step in drafted.values() if step.intent.params.get("min_ready") is not None]:
             with LiveWorld(self._client) as live:

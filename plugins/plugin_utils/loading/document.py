@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils.common.batch import BatchItem
 from ...module_utils.common.documents import Origin
-from ...module_utils.common.model import Finding, Manifest, Ref
+from ...module_utils.common.model import Finding, Manifest, Params, Ref
 from ...module_utils.common.values import dig
 from ...module_utils.kinds.rules.fields import QUOTE_IT
 from .tree import Mark
@@ -22,8 +22,8 @@ class Document:
     origin: Origin
     #: None for a manifest that was given as data.
     mark: Mark | None = None
-    #: Made from module options, which leave alone whatever fields of a stored object they do not give.
-    partial: bool = False
+    #: The entry of an option list that it was made from. That leaves alone the stored fields that it does not give.
+    options: Params = field(default_factory=dict)
     #: The values of the inline vaults in its text, which no message may show.
     secrets: tuple[str, ...] = ()
 
@@ -38,7 +38,7 @@ class Document:
         if not (name and isinstance(name, str)):
             return None
         ref = Ref(kind, str(namespace or default_namespace) if namespaced else None, name)
-        return BatchItem(ref, self.manifest, self.origin, partial=self.partial)
+        return BatchItem(ref, self.manifest, self.origin, self.options, partial=bool(self.options))
 
     def steps(self, path: str) -> tuple[Steps, bool]:
         """The keys and positions that a finding's path leads through, and whether the manifest has them all."""
@@ -53,10 +53,10 @@ class Document:
             value = value[step]
         return tuple(steps), True
 
-    def locate(self, finding: Finding) -> Finding:
-        """`finding` with its object and place, and with the file's own spelling if YAML made something else of it."""
+    def locate(self, finding: Finding, spelt: bool = True) -> Finding:
+        """`finding` with its object and place, and if `spelt`, with the file's spelling of what YAML changed."""
         line, spelling = self._mark_at(finding.path)
-        if isinstance(spelling, str) and finding.hint.startswith(QUOTE_IT):
+        if spelt and isinstance(spelling, str) and finding.hint.startswith(QUOTE_IT):
             cause = "" if finding.message.endswith(f" {spelling}") else f", as YAML reads an unquoted {spelling}"
             finding = replace(finding, message=finding.message + cause, hint=f"{QUOTE_IT}: {json.dumps(spelling)}")
         name = finding.object or str(Ref.of(self.manifest))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,12 +9,9 @@ from ...module_utils.common.errors import describe
 from ...module_utils.common.model import ERROR, MASK, Finding, Ref, Result
 from ...module_utils.common.redact import Redactor
 from ...module_utils.common.values import dig
-from ...module_utils.kinds.registry import known_kind
-from ...module_utils.kinds.rules.fields import shown
+from ...module_utils.kinds.registry import kind_of
+from ...module_utils.kinds.rules.fields import QUOTE_IT, shown
 from .document import Document
-
-#: The end of a hint that offers a corrected value, which would give the real one away.
-_SUGGESTION = re.compile(r'(?:, as in|^did you mean|:) ".*"\??$')
 
 
 def owners(findings: Iterable[Finding], documents: Sequence[Document]) -> Iterator[tuple[Document | None, Finding]]:
@@ -33,26 +29,27 @@ def _is_named(text: str, ref: Ref) -> bool:
     return text == str(ref) or (text.startswith(f"{ref.kind} ") and text.endswith((f" {ref.name}", f"/{ref.name}")))
 
 
-def mask_secrets(document: Document, findings: list[Finding]) -> list[Finding]:
-    """`findings` without the document's credentials, even those that are short, or numbers, or need escaping."""
+def placed(document: Document, findings: list[Finding]) -> list[Finding]:
+    """`findings` at their lines and without the document's credentials, even short ones, numbers and escaped ones."""
     manifest = document.manifest
-    kind = known_kind(document.group, manifest["kind"]) if findings else None
-    masked = kind.mask(manifest) if kind else manifest
+    masked = kind_of(manifest).mask(manifest) if findings else manifest
     if masked == manifest and not document.secrets:
-        return findings
+        return [*map(document.locate, findings)]
     secrets = Redactor()
     secrets.add_masked(manifest, masked)
     secrets.add(*document.secrets)
 
     def conceal(finding: Finding) -> Finding:
-        message, hint = finding.message, finding.hint
         steps, complete = document.steps(finding.path)
         value = dig(manifest, *steps)
-        hidden = value != dig(masked, *steps) or value in document.secrets
-        if complete and hidden and not isinstance(value, (dict, list)):
-            message = message.partition(", as YAML reads")[0].replace(shown(value), MASK)
-            hint = _SUGGESTION.sub("", hint) or "correct it"
-        return replace(finding, message=secrets.text(message), hint=secrets.text(hint))
+        is_secret = value != dig(masked, *steps) or value in document.secrets
+        hidden = complete and is_secret and not isinstance(value, (dict, list))
+        if hidden:  # A hint that quotes a corrected value would give the real one away.
+            hint = QUOTE_IT if finding.hint.startswith(QUOTE_IT) else finding.hint
+            message = finding.message.replace(shown(value), MASK)
+            finding = replace(finding, message=message, hint="correct it" if '"' in hint else hint)
+        finding = document.locate(finding, spelt=not hidden)
+        return replace(finding, message=secrets.text(finding.message), hint=secrets.text(finding.hint))
 
     return [conceal(finding) for finding in findings]
 
@@ -63,7 +60,7 @@ def relocate(result: Result, documents: Sequence[Document]) -> Result:
         return result
     before = [Finding(**finding) for finding in result["findings"]]
     after = [
-        mask_secrets(document, [document.locate(finding)])[0] if document else finding
+        placed(document, [finding])[0] if document else finding
         for document, finding in owners(before, documents)
     ]
     relocated = {**result, "findings": [finding.as_result() for finding in after]}

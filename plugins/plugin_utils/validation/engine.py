@@ -10,12 +10,13 @@ from ...module_utils.common.batch import BatchItem
 from ...module_utils.common.model import ERROR, WARNING, Finding, Manifest, Params
 from ...module_utils.kinds.registry import known_kind
 from ...module_utils.kinds.rules.fields import mapping
+from ...module_utils.kinds.rules.masked import check_unmasked
+from ...module_utils.kinds.rules.metadata import check_metadata
+from ...module_utils.reconcile.catalog import NOT_INSTALLED
 from ...module_utils.reconcile.conflicts import find_conflicts, find_duplicates, find_missing
-from ...module_utils.reconcile.intents import previews
-from ...module_utils.tasks.validate import NOT_INSTALLED
+from ...module_utils.reconcile.intents import draft_offline, listed_options
 from ..loading.document import Document
-from ..loading.placing import mask_secrets, owners
-from .batch import check_object
+from ..loading.placing import owners, placed
 from .keywords import REQUIRED, UNCHECKED
 from .library import SchemaLibrary, declared
 
@@ -34,7 +35,7 @@ class CheckedDocument:
     checked: bool = False
 
     def note(self, findings: Iterable[Finding]) -> None:
-        self.findings += mask_secrets(self.document, [*map(self.document.locate, findings)])
+        self.findings += placed(self.document, [*findings])
 
     @property
     def verdict(self) -> str:
@@ -58,11 +59,13 @@ class Validation:
             self._add(document, self._check(document))
 
     def add_option_lists(self, params: Params) -> None:
-        for origin, manifest, findings in previews(params, self._namespace, self._library.candidates):
-            if manifest is None:
-                self.unattached += findings
-            else:
-                document = Document(manifest, origin, partial=True)
+        for recipe, entry, origin in listed_options(params):
+            if isinstance(entry, Finding):
+                self.unattached.append(entry)
+            elif entry["state"] == "present":
+                candidates = self._library.candidates(recipe.kind(entry))
+                manifest, findings = draft_offline(recipe, entry, origin, self._namespace, candidates)
+                document = Document(manifest, origin, options=entry)
                 self._add(document, [*findings, *(_unless_stored(item, manifest) for item in self._check(document))])
 
     def add_unplaced(self, findings: Iterable[Finding]) -> None:
@@ -70,9 +73,9 @@ class Validation:
         for entry, finding in self._owned(findings):
             (entry.findings if entry else self.unattached).append(finding)
 
-    def add_dry_run(self, findings: Iterable[Finding], unrehearsed: Iterable[Finding]) -> None:
+    def add_dry_run(self, findings: Iterable[Finding], unseen_by_server: Iterable[Finding]) -> None:
         """A server's dry run settles what could only be guessed offline, and repeats much in other words."""
-        doubtful = {id(entry) for entry, _ in self._owned(unrehearsed)}
+        doubtful = {id(entry) for entry, _ in self._owned(unseen_by_server)}
         for entry in self.entries:
             if id(entry) not in doubtful:
                 entry.checked = True
@@ -86,14 +89,12 @@ class Validation:
                     owner.findings = [item for item in owner.findings if item.path != finding.path]
                 owner.note([replace(finding, object="")])
 
-    def compare(self, stored: Sequence[Manifest] | None = None) -> None:
+    def compare(self, references: bool) -> None:
+        """`references` is false if a cluster has looked them up."""
         entries = {item: entry for entry in self.entries if (item := self._item(entry.document))}
         items = [*entries]
-        for item, finding in (
-            *find_duplicates(items),
-            *find_conflicts(items, stored or ()),
-            *find_missing(items, stored),
-        ):
+        missing = find_missing(items) if references else ()
+        for item, finding in (*find_duplicates(items), *find_conflicts(items), *missing):
             entries[item].note([finding])
 
     def _add(self, document: Document, findings: Sequence[Finding]) -> None:
@@ -102,7 +103,7 @@ class Validation:
 
     def _check(self, document: Document) -> list[Finding]:
         definition = self._library.find(document)
-        found = check_object(document, is_object=definition is not None)
+        found = _check_object(document, is_object=definition is not None)
         if definition:
             found += definition.check(document.manifest, found)
         elif misspelling := self._library.misspelling(document):
@@ -118,6 +119,14 @@ class Validation:
         by_document = {id(entry.document): entry for entry in self.entries}
         pairs = owners(findings, [entry.document for entry in self.entries])
         return [(by_document.get(id(document)), finding) for document, finding in pairs]
+
+
+def _check_object(document: Document, is_object: bool = False) -> list[Finding]:
+    """A document of an unknown kind need not be an object at all: a Kustomization has no name."""
+    kind = known_kind(document.group, document.manifest["kind"])
+    if kind:
+        return kind.check_all(document.manifest)
+    return [*(check_metadata(document.manifest) if is_object else ()), *check_unmasked(document.manifest)]
 
 
 def _unless_stored(finding: Finding, manifest: Manifest) -> Finding:
@@ -143,5 +152,9 @@ def check_declared(objects: Sequence[Document], batch: Sequence[Document]) -> li
     """The errors in `objects` by the CRDs of `batch`, and what could not be checked."""
     validation = Validation(SchemaLibrary(declared(batch)))
     validation.add_documents(objects)
-    findings = (finding for entry in validation.entries for finding in entry.findings)
-    return [finding for finding in findings if finding.severity == ERROR or finding.reason == UNCHECKED]
+    found = [finding for entry in validation.entries for finding in entry.findings]
+    if any(finding.severity == ERROR for finding in found):
+        # The module will not run, so its findings would come only on the next try.
+        found += [finding for document in batch for finding in placed(document, _check_object(document))]
+    wanted = (finding for finding in found if finding.severity == ERROR or finding.reason == UNCHECKED)
+    return sorted(dict.fromkeys(wanted), key=lambda finding: finding.index or 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils.common.model import Manifest
-from ...module_utils.common.text import did_you_mean, listed
+from ...module_utils.common.text import closest, did_you_mean, listed
 from ...module_utils.kinds.base import FieldHint, Kind
 from ...module_utils.kinds.rules.fields import child, path_of
 from .pruning import Site
@@ -16,13 +16,12 @@ def guess(unknown: Site, kind: Kind, root: Manifest) -> FieldHint:
     siblings = unknown.schema.get("properties", {})
     if hint := kind.field_hint(child(parent, name), siblings):
         return hint
-    close = did_you_mean(name, siblings)
-    closest = close.split('"')[1] if close else ""
+    meant = closest(name, siblings)
     homes = sorted(_paths_of(name, root, ""), key=len)
-    if homes and closest.lower() != name.lower():
+    if homes and meant.lower() != name.lower():
         return FieldHint(f"it belongs at {' or '.join(homes[:3])}, so check its indentation", homes[0])
-    if close:
-        return FieldHint(close, child(parent, closest))
+    if meant:
+        return FieldHint(did_you_mean(name, siblings), child(parent, meant))
     return FieldHint(f"remove it; the fields here are {listed(sorted(siblings), 8)}" if siblings else "remove it")
 
 

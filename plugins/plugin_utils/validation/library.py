@@ -10,9 +10,9 @@ from ...module_utils.common.model import Finding, Ref
 from ...module_utils.common.schema import Served
 from ...module_utils.common.text import listed
 from ...module_utils.kinds.base import Kind
+from ...module_utils.reconcile.intents import is_crd
 from .. import bundled
 from ..loading.document import Document
-from .batch import crds_among
 from .kind_schema import KindSchema, definitions_in
 
 #: How alike two names must be for one to count as a misspelling of the other. JindoRuntime and ThinRuntime stay below.
@@ -22,6 +22,10 @@ _TYPO_LIKENESS = 0.88
 @cache
 def bundled_definitions() -> list[KindSchema]:
     return [definition for crd in bundled.all_crds() for definition in definitions_in(crd, trusted=True)]
+
+
+def crds_among(documents: Iterable[Document]) -> list[Document]:
+    return [document for document in documents if is_crd(document.manifest)]
 
 
 def declared(documents: Iterable[Document]) -> list[KindSchema]:
@@ -56,7 +60,7 @@ class SchemaLibrary:
 
     def candidates(self, kind: Kind) -> list[Served]:
         versions = self._kinds.get((kind.api.group, kind.api.kind), {}).values()
-        return [_served(definition) for definition in versions]
+        return [_served(definition) for definition in versions] or [Served(kind.api, lambda: None)]
 
     def misspelling(self, document: Document) -> Finding | None:
         """For a manifest with no definition: the mistake, if it was plainly meant to have one."""

@@ -36,8 +36,9 @@ def validate(
     if not manifests.is_over_limit:
         validation.add_option_lists(params)
     validation.add_unplaced(manifests.findings)
-    validation.compare(answer.get("stored"))
+    validation.compare(references=not cluster)
     if cluster:
-        validation.add_dry_run(*([Finding(**item) for item in answer[key]] for key in ("findings", "unrehearsed")))
+        findings, unseen = ([Finding(**item) for item in cluster[key]] for key in ("findings", "unseen_by_server"))
+        validation.add_dry_run(findings, unseen)
 
     return ValidationReport(validation, bool(params.get("strict")))

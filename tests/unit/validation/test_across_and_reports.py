@@ -112,6 +112,14 @@ def test_no_credential_is_quoted(secret):
         assert trace not in str(result)
 
 
+@pytest.mark.parametrize("field", ["password", "url"])
+def test_no_credential_of_an_unknown_kind_is_quoted(field):
+    schema = {"properties": {field: {"type": "string", "pattern": "^x$"}}}
+    result = validated([widget_crd(schema), widget({field: "https://me:hunter2@example.com"})])
+    assert result["failed"]
+    assert "hunter2" not in str(result)
+
+
 def report_of(tmp_path, documents, name="input.yml", **params):
     (tmp_path / name).write_text(yaml.safe_dump_all(documents, sort_keys=False))
     reader = Reader()
@@ -148,16 +156,15 @@ def test_a_report_that_cannot_be_written_says_so(tmp_path):
     assert [(file.name, file.read_text()) for file in (tmp_path / "new").iterdir()] == [("report.xml", "one")]
 
 
-def batch(documents, **params):
+def batch(documents):
     reader = Reader()
     reader.add_definitions(documents)
-    return [(finding.index, finding.path) for finding in check_batch(reader.documents, params)]
+    return [(finding.index, finding.path) for finding in check_batch(reader.documents)]
 
 
 def test_a_batch_for_apply():
     assert batch([ALLUXIO, pool("left-to-the-module", template={"nodeSelector": {"a": 1}})]) == []
-    assert batch([ALLUXIO, JINDO, pool("P")]) == [(1, "metadata.name"), (2, "metadata.name")]
-    assert batch([ALLUXIO], runtimes=[{"name": "d", "engine": "jindo", "replicas": 1}]) == [(0, "metadata.name")]
+    assert batch([widget_crd({}), widget({"a": 1}), pool("P")]) == [(1, "spec.a"), (2, "metadata.name")]
     assert batch([widget_crd({}), widget({"a": 1}, "W")]) == [(1, "metadata.name"), (1, "spec.a")]
 
 
