@@ -18,6 +18,7 @@ from ..plugin_utils.sources import new_reader, read_documents
 from ..plugin_utils.validation.batch import INSTALL_IT, NO_JSONSCHEMA
 
 try:
+    from ..plugin_utils.validation.inventory import check_inventory
     from ..plugin_utils.validation.run import validate
 
     HAS_JSONSCHEMA = True
@@ -41,7 +42,8 @@ class ActionModule(ClusterAction):
             offline = validate(params, manifests, self._crds(params), None)
             return {**answer, "findings": offline.result()["findings"]}
 
-        report = validate(params, manifests, self._crds(params), answer)
+        of_hosts = check_inventory(self.inputs.variables) if params["inventory"] else ()
+        report = validate(params, manifests, self._crds(params), answer, of_hosts)
         result = report.result()
         task = Task(params)
         if params["show"]:

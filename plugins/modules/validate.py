@@ -40,9 +40,21 @@ options:
       - Each takes the place of all bundled versions of its kind.
     type: list
     elements: raw
+  substrate_set:
+    description:
+      - The one set of bundled Substrate CRDs to check against, as for M(warmpool.k8s.crd).
+      - By default a manifest is checked by its version, and an entry of an option list by the first set that fits it.
+    type: str
+    choices: [baseline, v1]
+    version_added: 0.2.0
+  inventory:
+    description: Also check C(warmpool_node_labels) and C(warmpool_node_taints) of the inventory's hosts.
+    type: bool
+    default: false
+    version_added: 0.2.0
   cluster:
     description:
-      - Check against the schemas that the cluster serves, and have the server rehearse each write in a dry run.
+      - Check against the schemas that the cluster serves, and have the server try each write in a dry run.
       - This covers Kubernetes' own kinds too. It needs the rights that M(warmpool.k8s.apply) would need.
     type: bool
     default: false
@@ -120,6 +132,13 @@ findings:
     line:
       description: The field's line, or for a missing field that of the mapping that lacks it.
       type: int
+notes:
+  description: The fields that no schema describes, and the hosts' variables that cannot be evaluated, in the form of
+    RV(findings). They never fail the task.
+  returned: unless the options or the connection failed
+  type: list
+  elements: dict
+  version_added: 0.2.0
 documents:
   description:
     - Each document's C(index), C(object), C(file), C(line) and C(verdict). What could not be read is listed as invalid.
@@ -153,6 +172,8 @@ MODULE = ClusterModule(
         **OPTION_LISTS,
         **NAMESPACE,
         "crds": {"type": "list", "elements": "raw"},
+        "substrate_set": {"type": "str", "choices": ["baseline", "v1"]},
+        "inventory": {"type": "bool", "default": False},
         "cluster": {"type": "bool", "default": False},
         "create_namespaces": {"type": "bool", "default": False},
         "strict": {"type": "bool", "default": False},

@@ -35,7 +35,7 @@ class Pools:
         metadata = {"name": self._pick(*_NAMES), "namespace": namespace}
         metadata |= self._some(0.1, labels=self._labels, annotations=self._labels)
         sandbox_class = self._pick(["gvisor", "gvisor", "microvm"], ["kata", "gVisor"])
-        image = self._pick(["r.example/a:1", "a", "Not An Image", "ko://a"], [" a", "a\n", ""])
+        image = self._pick(["r.example/a:1", "a", "Not/An/Image", "ko://a"], [" a", "a\n", ""])
         spec = {"replicas": self._pick([0, 1, 2**31 - 1], [-1, 2**31, "3"])}
         parts = {
             "nodeSelector": self._labels,

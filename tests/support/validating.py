@@ -4,6 +4,7 @@ from ...plugins.plugin_utils.loading.reader import Reader
 from ...plugins.plugin_utils.validation.run import validate
 
 IMAGE = "registry.example.com/worker:v1"
+LIMITS = {"cpu": 1, "memory": "1Gi"}
 ASSET = {"url": "gs://assets/file", "sha256": "0" * 64}
 
 
@@ -32,6 +33,7 @@ def pool(name="p", **spec):
 
 def v1_pool(name="p", **spec):
     required = {"replicas": 1, "workerImage": IMAGE, "sandboxClasses": [{"name": "gvisor"}]}
+    required["template"] = {"resources": {"limits": LIMITS}}
     return manifest("ate.dev/v1", "WorkerPool", name, required | spec)
 
 
@@ -47,6 +49,25 @@ def v1_config(name="c", annotations=None, **spec):
 
 def fluid(kind, name="d", **spec):
     return manifest("data.fluid.io/v1alpha1", kind, name, spec)
+
+
+def domain(template, name="d"):
+    spec = {"numNodes": 0, "channel": {"resourceClaimTemplate": {"name": template}}}
+    return manifest("resource.nvidia.com/v1beta1", "ComputeDomain", name, spec)
+
+
+def autoscaler(name="p", kind="WorkerPool", api_version="ate.dev/v1alpha1"):
+    spec = {"scaleTargetRef": {"apiVersion": api_version, "kind": kind, "name": name}, "maxReplicas": 9}
+    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, spec)
+
+
+def secret(name="keys", **values):
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": values}
+
+
+def encrypted_dataset(secret_name="keys", key="token"):
+    option = {"name": "token", "valueFrom": {"secretKeyRef": {"name": secret_name, "key": key}}}
+    return fluid("Dataset", mounts=[{"name": "a", "mountPoint": "s3://bucket/a", "encryptOptions": [option]}])
 
 
 def widget(spec, name="w"):

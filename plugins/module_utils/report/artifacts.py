@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from ..common.model import FAILED, PENDING, READY, Result
 from ..common.text import sentence
-from .fleet import CAPABILITIES, SECTIONS, Fleet, ObjectStatus
+from ..nodes.capabilities import CAPABILITIES
+from .fleet import SECTIONS, Fleet, ObjectStatus
 
 SHOWN_NODES = 100
 

@@ -16,8 +16,6 @@ READ, NOT_INSTALLED, FORBIDDEN = "read", "not_installed", "forbidden"
 #: By name, in the order in which a report shows them.
 SECTIONS = {kind.section.name: kind.section for kind in KINDS if kind.section}
 NODES = Section(System("nodes", "Kubernetes"), "nodes", "node")
-PROVEN, DECLARED = "proven", "declared"
-CAPABILITIES = {"gvisor": "gVisor", "kvm": "KVM", "microvm": "microVM", "fuse": "FUSE", "gpu": "GPU"}
 _URGENCY = {FAILED: 0, PENDING: 1}
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from ..common.model import FAILED, PENDING, READY, Cause
 from ..common.text import counted, listed, sentence
 from ..kinds.registry import KINDS
-from .fleet import CAPABILITIES, DECLARED, PROVEN, READ, SECTIONS, Fleet, NodeStatus, ObjectStatus
+from ..nodes.capabilities import CAPABILITIES, DECLARED, PROVEN
+from .fleet import READ, SECTIONS, Fleet, NodeStatus, ObjectStatus
 from .markup import Html, tag
 from .style import STYLE
 

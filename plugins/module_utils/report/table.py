@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from ..common.model import FAILED, PENDING, READY
 from ..common.text import counted, listed, sentence, visible
-from .fleet import CAPABILITIES, READ, Fleet, ObjectStatus, by_urgency
+from ..nodes.capabilities import CAPABILITIES
+from .fleet import READ, Fleet, ObjectStatus, by_urgency
 
 WIDTH = 110
 SHOWN_CAUSES = 3

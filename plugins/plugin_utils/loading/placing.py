@@ -59,10 +59,7 @@ def relocate(result: Result, documents: Sequence[Document]) -> Result:
     if not result.get("findings"):
         return result
     before = [Finding(**finding) for finding in result["findings"]]
-    after = [
-        placed(document, [finding])[0] if document else finding
-        for document, finding in owners(before, documents)
-    ]
+    after = [placed(document, [finding])[0] if document else finding for document, finding in owners(before, documents)]
     relocated = {**result, "findings": [finding.as_result() for finding in after]}
     if "msg" in result:
         errors = [pair for pair in zip(before, after) if pair[0].severity == ERROR]

@@ -17,7 +17,7 @@ from ...module_utils.reconcile.conflicts import find_conflicts, find_duplicates,
 from ...module_utils.reconcile.intents import draft_offline, listed_options
 from ..loading.document import Document
 from ..loading.placing import owners, placed
-from .keywords import REQUIRED, UNCHECKED
+from .keywords import NOTE, REQUIRED, UNCHECKED
 from .library import SchemaLibrary, declared
 
 VALID, INVALID, SKIPPED, PARTLY_CHECKED = "valid", "invalid", "skipped", "unchecked"
@@ -79,7 +79,7 @@ class Validation:
         for entry in self.entries:
             if id(entry) not in doubtful:
                 entry.checked = True
-                entry.findings = [item for item in entry.findings if item.reason not in (UNCHECKED, _IF_NEW)]
+                entry.findings = [item for item in entry.findings if not _is_settled_by_server(item)]
         refused = {id(entry) for entry in self.entries if entry.verdict == INVALID}
         for owner, finding in self._owned(findings):
             if owner is None:
@@ -140,6 +140,11 @@ def _unless_stored(finding: Finding, manifest: Manifest) -> Finding:
     )
 
 
+def _is_settled_by_server(finding: Finding) -> bool:
+    """A field that the served schema does not describe is unchecked by the server too."""
+    return finding.reason in (UNCHECKED, _IF_NEW) and finding.severity != NOTE
+
+
 def _is_news(finding: Finding, entry: CheckedDocument, refused: bool) -> bool:
     if finding.reason == NOT_INSTALLED:
         return all(item.path != "kind" for item in entry.findings)
@@ -156,5 +161,5 @@ def check_declared(objects: Sequence[Document], batch: Sequence[Document]) -> li
     if any(finding.severity == ERROR for finding in found):
         # The module will not run, so its findings would come only on the next try.
         found += [finding for document in batch for finding in placed(document, _check_object(document))]
-    wanted = (finding for finding in found if finding.severity == ERROR or finding.reason == UNCHECKED)
+    wanted = (finding for finding in found if finding.severity == ERROR or _is_settled_by_server(finding))
     return sorted(dict.fromkeys(wanted), key=lambda finding: finding.index or 0)

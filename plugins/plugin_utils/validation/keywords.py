@@ -19,6 +19,8 @@ from .pruning import as_resource
 REQUIRED = "is required"
 #: The `reason` of a warning that stands for a check that could not be made.
 UNCHECKED = "Unchecked"
+#: The severity of something unchecked that is no fault, and so passes even a strict validation.
+NOTE = "note"
 
 _SIZES = {"Length": "character", "Items": "item", "Properties": "field"}
 _SIZE_KEYWORDS = {end + size: noun for end in ("min", "max") for size, noun in _SIZES.items()}

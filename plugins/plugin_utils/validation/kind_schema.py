@@ -7,13 +7,17 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils.common.model import ERROR, Api, Finding, Manifest
+from ...module_utils.common.text import closest
 from ...module_utils.common.values import dig
-from ...module_utils.kinds.registry import kind_for
+from ...module_utils.kinds.registry import is_our_kind, kind_for
 from ...module_utils.kinds.rules.fields import entries, path_of
 from .cel import Rules
 from .hints import guess
-from .keywords import REQUIRED, UNCHECKED, Keywords, schema_problem
-from .pruning import Pruned, as_resource
+from .keywords import NOTE, REQUIRED, UNCHECKED, Keywords, schema_problem
+from .pruning import Pruned, Site, as_resource
+
+#: How alike two names must be for one to count as a misspelling of the other. JindoRuntime and ThinRuntime stay below.
+TYPO_LIKENESS = 0.88
 
 
 class KindSchema:
@@ -57,6 +61,7 @@ class KindSchema:
                 if item.path not in taken and not (item.message == REQUIRED and item.path in meant)
             ),
             *self._check_rules(pruned, [*known, *broken]),
+            *(_untyped(site) for site in pruned.untyped if site.steps[0] != "status" and is_our_kind(self.api)),
         ]
 
     def _check_rules(self, pruned: Pruned, earlier: Sequence[Finding]) -> Iterator[Finding]:
@@ -68,6 +73,14 @@ class KindSchema:
                 finding = rule.check(site, earlier)
                 if finding and not (finding.reason == UNCHECKED and rule.message.startswith(covered)):
                     yield finding
+
+
+def _untyped(site: Site) -> Finding:
+    """Our CRDs keep the rarer fields of a long spec without describing them, and the controller ignores a wrong one."""
+    if meant := closest(str(site.steps[-1]), site.schema.get("properties", {}), TYPO_LIKENESS):
+        return Finding(path_of(site.steps), "unknown field", f'did you mean "{meant}"?')
+    hint = "give your release's own CRDs as crds"
+    return Finding(path_of(site.steps), "not checked, as the schema does not describe it", hint, NOTE, UNCHECKED)
 
 
 def definitions_in(crd: Manifest, trusted: bool = False) -> Iterator[KindSchema]:

@@ -13,15 +13,14 @@ from ...module_utils.kinds.base import Kind
 from ...module_utils.reconcile.intents import is_crd
 from .. import bundled
 from ..loading.document import Document
-from .kind_schema import KindSchema, definitions_in
-
-#: How alike two names must be for one to count as a misspelling of the other. JindoRuntime and ThinRuntime stay below.
-_TYPO_LIKENESS = 0.88
+from .kind_schema import TYPO_LIKENESS, KindSchema, definitions_in
 
 
 @cache
-def bundled_definitions() -> list[KindSchema]:
-    return [definition for crd in bundled.all_crds() for definition in definitions_in(crd, trusted=True)]
+def bundled_definitions(set_name: str | None) -> list[KindSchema]:
+    """With a name, only that set of the components that have several."""
+    crds = [crd for it in bundled.COMPONENTS for crd in bundled.crds(it, set_name)] if set_name else bundled.all_crds()
+    return [definition for crd in crds for definition in definitions_in(crd, trusted=True)]
 
 
 def crds_among(documents: Iterable[Document]) -> list[Document]:
@@ -90,4 +89,4 @@ def _likeness(one: str, other: str) -> float:
 
 
 def _alike(one: str, other: str) -> bool:
-    return _likeness(one, other) >= _TYPO_LIKENESS or sorted(one.lower()) == sorted(other.lower())
+    return _likeness(one, other) >= TYPO_LIKENESS or sorted(one.lower()) == sorted(other.lower())

@@ -44,6 +44,8 @@ class Pruned:
     def __init__(self, manifest: Manifest, schema: Manifest) -> None:
         #: Each unknown field, with the schema of the mapping that it is in.
         self.unknown: list[Site] = []
+        #: The same for each field that the schema keeps without describing it.
+        self.untyped: list[Site] = []
         #: Each value whose schema has CEL rules.
         self.ruled: list[Site] = []
         self.value: Manifest = self._visit(manifest, schema, ())
@@ -75,6 +77,8 @@ class Pruned:
                     kept[key] = self._visit(item, field, (*steps, key))
             elif field or schema.get("x-kubernetes-preserve-unknown-fields"):
                 kept[key] = item
+                if not field and "managedFields" not in steps:
+                    self.untyped.append(Site((*steps, key), schema, item))
             else:
                 self.unknown.append(Site((*steps, key), schema, item))
         for key, field in fields.items():

@@ -11,6 +11,7 @@ from ...module_utils.common.errors import Failure, describe
 from ...module_utils.common.model import ERROR, WARNING, Finding, Ref, Result
 from ...module_utils.common.text import counted, visible
 from .engine import INVALID, PARTLY_CHECKED, SKIPPED, VALID, Validation
+from .keywords import NOTE
 
 
 class DocumentOutcome(NamedTuple):
@@ -28,14 +29,22 @@ class ValidationReport:
     def __init__(self, validation: Validation, strict: bool) -> None:
         self._failing = (ERROR, WARNING) if strict else (ERROR,)
         self._cases = [
-            DocumentOutcome(item.index, item.object, item.file, item.line, INVALID, [item])
+            DocumentOutcome(
+                item.index,
+                item.object,
+                item.file,
+                item.line,
+                PARTLY_CHECKED if item.severity == NOTE else INVALID,
+                [item],
+            )
             for item in validation.unattached
         ]
         for entry in validation.entries:
             (index, file, line), name = entry.document.origin, str(Ref.of(entry.document.manifest))
             findings = sorted(entry.findings, key=lambda finding: finding.line or 0)
             self._cases.append(DocumentOutcome(index, name, file, line, entry.verdict, findings))
-        self.findings = [finding for case in self._cases for finding in case.findings]
+        self._all = [finding for case in self._cases for finding in case.findings]
+        self.findings = [finding for finding in self._all if finding.severity != NOTE]
         verdicts = Counter(case.verdict for case in self._cases)
         errors = sum(finding.severity == ERROR for finding in self.findings)
         self._counts = {
@@ -53,12 +62,13 @@ class ValidationReport:
         return f"{documents}; {counted(counts['errors'], 'error')}, {counted(counts['warnings'], 'warning')}.{strict}"
 
     def lines(self) -> list[str]:
-        return [_line(finding) for finding in self.findings]
+        return [_line(finding) for finding in self._all]
 
     def result(self) -> Result:
         result = {
             "changed": False,
             "findings": [finding.as_result() for finding in self.findings],
+            "notes": [finding.as_result() for finding in self._all if finding.severity == NOTE],
             "documents": [dict(zip(DocumentOutcome._fields[:-1], case)) for case in self._cases],
             "counts": self._counts,
             "summary": self.summary,

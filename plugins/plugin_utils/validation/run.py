@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...module_utils.common.garbage import rare_garbage_collection
@@ -15,15 +16,22 @@ from .report import ValidationReport
 
 @rare_garbage_collection()
 def validate(
-    params: Params, manifests: Reader, crds: Reader | None = None, cluster: Result | None = None
+    params: Params,
+    manifests: Reader,
+    crds: Reader | None = None,
+    cluster: Result | None = None,
+    others: Iterable[Finding] = (),
 ) -> ValidationReport:
-    """`cluster` is the module's answer, if a cluster was asked."""
+    """`cluster` is the module's answer, if a cluster was asked. `others` are findings that are about no document."""
     answer = cluster or {}
     given = declared(crds.documents) if crds else []
     served = [KindSchema(Api(*item["api"]), item["schema"], trusted=True) for item in answer.get("schemas", ())]
-    library = SchemaLibrary(given, declared(manifests.documents), served, bundled_definitions())
+    library = SchemaLibrary(
+        given, declared(manifests.documents), served, bundled_definitions(params.get("substrate_set"))
+    )
 
     validation = Validation(library, answer.get("namespace") or params.get("namespace"))
+    validation.unattached += others
     if crds:
         validation.unattached += [
             *(replace(finding, index=None) for finding in crds.findings),

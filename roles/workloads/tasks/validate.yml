@@ -2,6 +2,8 @@
 - name: Validate | Check the manifests and variables
   warmpool.k8s.validate:
     role_options: workloads/validate
+    substrate_set: "{{ lookup('warmpool.k8s.input', 'crds_substrate_set', default=none) }}"
+    inventory: true
     show: true
   register: warmpool_validation  # noqa: var-naming[no-role-prefix] (the playbook's released name)
   # A failed task would print every finding again, as one line of JSON.

@@ -1,4 +1,5 @@
 """A toy kind. The test copies this file into kinds/."""
+# ruff: noqa: RUF012
 
 from ..common.model import Api, Cause, Finding, Readiness, Ref
 from ..common.values import dig, put

@@ -9,11 +9,14 @@ from ansible_collections.warmpool.k8s.tests.lab.users import rule
 from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
 from ansible_collections.warmpool.k8s.tests.support.validating import (
     IMAGE,
+    autoscaler,
     config,
+    encrypted_dataset,
     fluid,
     manifest,
     pool,
     said,
+    secret,
     v1_pool,
     widget,
     widget_crd,
@@ -116,9 +119,15 @@ def test_the_playbook(tmp_path):
     (tmp_path / "spot.yml").write_text(SPOT)
     command = ["warmpool.k8s.validate", "-e", "warmpool_validate_junit=out/report.xml", "-e"]
 
-    played = ansible_playbook(tmp_path, *command, "warmpool_manifests=.", succeeds=False)
+    hosts = {"a": None, "b": None, "c": {"warmpool_node_labels": {"cpu": "{{ ansible_facts.machine }}"}}}
+    inventory = {"all": {"hosts": hosts, "vars": {"warmpool_node_taints": ["a=b:NoShedule"]}}}
+    save(tmp_path / ".inventory.yml", inventory)
+
+    played = ansible_playbook(tmp_path, *command, "warmpool_manifests=.", "-i", ".inventory.yml", succeeds=False)
+    assert 'error: Host a and 2 more: warmpool_node_taints[0]: "NoShedule" is no effect' in played.output
+    assert "note: Host c: warmpool_node_labels: not checked" in played.output
     assert f"spot.yml:10: error: WorkerPool spot: {SPOT_FINDING}" in played.output.splitlines()
-    assert ElementTree.parse(tmp_path / "out/report.xml").getroot().get("failures") == "1"
+    assert ElementTree.parse(tmp_path / "out/report.xml").getroot().get("failures") == "2"
 
     variables = {"warmpool_manifests": ["good.yml"], "warmpool_pools": [{"name": "q", "replicas": 1, "image": IMAGE}]}
     played = ansible_playbook(tmp_path, *command, json.dumps(variables))
@@ -172,6 +181,33 @@ def test_with_a_cluster(play, path, lab, namespace, proxy, tmp_path):
     assert proxy.seen("dry-run")
     assert not proxy.seen("write")
     assert (tmp_path / "shipments").exists() == (path == "shipped")
+
+
+def test_what_the_input_refers_to_is_looked_up(run, lab, namespace):
+    lab.api.create(secret(token="hunter2") | {"metadata": {"name": "keys", "namespace": namespace}})
+
+    def warnings(*definitions):
+        result = run("validate", cluster=True, namespace=namespace, definitions=definitions)
+        assert "hunter2" not in json.dumps(result)
+        return [item["message"] for item in result["findings"]]
+
+    assert warnings(encrypted_dataset(), pool(template={"priorityClassName": "system-node-critical"})) == []
+    assert warnings(encrypted_dataset(key="other")) == ['Secret "keys" has no key "other"']
+    for lonely in (encrypted_dataset("gone"), pool(template={"priorityClassName": "gone"}), autoscaler("gone")):
+        (message,) = warnings(lonely)
+        assert "gone is in neither the input nor the cluster" in message
+
+
+def test_what_an_object_refers_to_is_not_deleted_without_disruption(run, fails, namespace):
+    priority = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": namespace}}
+    needed = [secret(token="hunter2"), priority | {"value": 1}]
+    users = [encrypted_dataset(), pool(replicas=0, template={"priorityClassName": namespace})]
+    run("apply", namespace=namespace, definitions=needed + users)
+    removal = {"namespace": namespace, "state": "absent", "allow_disruption": False}
+    message = fails("apply", definitions=needed, **removal)["msg"]
+    assert f"takes it from Dataset {namespace}/d" in message
+    assert f"takes it from WorkerPool {namespace}/p" in message
+    assert run("apply", definitions=needed + users, **removal)["changed"]
 
 
 def test_the_served_schema_counts_and_the_server_runs_what_we_cannot(play, make_lab):

@@ -6,16 +6,24 @@ import pytest
 import yaml
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.output import write_whole
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.text import closest
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.loading.reader import Reader
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.batch import check_batch
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.kind_schema import TYPO_LIKENESS
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.library import bundled_definitions, declared
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.validation.run import validate
 from ansible_collections.warmpool.k8s.tests.support.validating import (
     IMAGE,
+    LIMITS,
+    autoscaler,
     config,
+    domain,
+    encrypted_dataset,
     fluid,
     manifest,
     pool,
     said,
+    secret,
     v1_config,
     v1_pool,
     validated,
@@ -24,7 +32,9 @@ from ansible_collections.warmpool.k8s.tests.support.validating import (
 )
 
 DATASET, ALLUXIO, JINDO = fluid("Dataset"), fluid("AlluxioRuntime", replicas=1), fluid("JindoRuntime", replicas=1)
+PRIORITY = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 1}
 DEFAULT = {"sandboxconfig.ate.dev/is-class-default": "true"}
+SIZED = {"resources": {"limits": LIMITS}}
 
 
 def moved(document, namespace):
@@ -58,6 +68,14 @@ def moved(document, namespace):
         ([pool(sandboxConfigName="other"), config()], "warning", 0, "SandboxConfig other is not in the input"),
         ([config(default=True), config("d", default=True)], "error", 1, "no actor can start"),
         ([v1_config("c", DEFAULT), v1_config("d", DEFAULT)], "warning", 1, "created last wins"),
+        ([domain("t"), domain("t", "e")], "error", 1, "names this template too"),
+        ([pool(), autoscaler()], "warning", 0, "use initial_replicas"),
+        ([ALLUXIO, DATASET, autoscaler("d", "AlluxioRuntime", ALLUXIO["apiVersion"])], "warning", 0, "owns this field"),
+        ([autoscaler()], "warning", 0, "WorkerPool default/p is not in the input"),
+        ([pool("agents"), autoscaler("agent")], "warning", 1, 'did you mean "agents"'),
+        ([encrypted_dataset(), secret(tokens="hunter2")], "warning", 0, 'no key "token"; did you mean "tokens"'),
+        ([encrypted_dataset("key"), secret(token="hunter2")], "warning", 0, 'did you mean "keys"'),
+        ([pool(template={"priorityClassName": "hihg"}), PRIORITY], "warning", 0, 'did you mean "high"'),
     ],
 )
 def test_across_documents(documents, severity, index, words):
@@ -73,10 +91,69 @@ def test_documents_that_fit_together():
     assert said(validated(pool(sandboxConfigName="installed-with-substrate"))) == []
 
 
+def test_what_is_often_someone_elses_need_not_be_in_the_input():
+    documents = [encrypted_dataset("vault"), secret(), pool(template={"priorityClassName": "batch"}), PRIORITY]
+    assert said(validated([*documents, autoscaler("web", "Deployment", "apps/v1")])) == []
+
+
+def test_replicas_can_be_left_to_an_autoscaler():
+    entry, initial = {"name": "p", "image": IMAGE}, pool()
+    initial["metadata"]["annotations"] = {"warmpool/replicas": "initial"}
+    assert said(validated([initial, autoscaler()])) == []
+    assert said(validated(autoscaler(), pools=[{**entry, "initial_replicas": 1, "min_ready": 2}])) == []
+    assert "owns this field" in said(validated(autoscaler(), pools=[{**entry, "replicas": 1}]))[0]
+
+
+@pytest.mark.parametrize(("key", "entry"), [("pools", {"image": IMAGE}), ("runtimes", {"engine": "alluxio"})])
+def test_min_ready_above_replicas(key, entry):
+    def errors(min_ready):
+        return said(validated(DATASET, **{key: [{"name": "d", "replicas": 3, "min_ready": min_ready, **entry}]}))
+
+    assert errors(3) == errors("100%") == []
+    assert errors(5) == errors("5") != []
+    assert errors(5)[0].startswith("min_ready: is 5, but replicas is only 3")
+
+
+def test_a_named_set_of_crds_is_the_only_one():
+    entry = {"name": "c", "assets": config()["spec"]["assets"], "pause_image": config()["spec"]["pauseImage"]}
+    assert said(validated(sandbox_configs=[entry])) == []
+    assert said(validated(sandbox_configs=[entry], substrate_set="v1"), "error")[0].startswith("pause_image: ")
+    assert 'did you mean "ate.dev/v1"' in said(validated(pool(), substrate_set="v1"), "error")[0]
+
+
+def test_a_field_that_the_bundled_schema_keeps_untyped_is_a_misspelling_or_unchecked():
+    def checked(**worker):
+        return validated([fluid("AlluxioRuntime", replicas=1, worker=worker), DATASET], strict=True)
+
+    assert said(checked(nodeselector={})) == ['spec.worker.nodeselector: unknown field; did you mean "nodeSelector"?']
+    rare = checked(readinessProbe={})
+    assert (rare.get("failed"), rare["documents"][0]["verdict"]) == (None, "unchecked")
+    assert [note["path"] for note in rare["notes"]] == ["spec.worker.readinessProbe"]
+
+
+def test_no_field_of_fluids_own_crds_passes_for_a_misspelling(reference):
+    def untyped(ours, theirs):
+        if "items" in ours and "items" in theirs:
+            yield from untyped(ours["items"], theirs["items"])
+        known = ours.get("properties", {})
+        for name, field in theirs.get("properties", {}).items():
+            if name in known:
+                yield from untyped(known[name], field)
+            elif ours.get("x-kubernetes-preserve-unknown-fields"):
+                yield name, closest(name, known, TYPO_LIKENESS)
+
+    reader = Reader()
+    reader.add_paths(str(reference / "upstream/fluid"))
+    ours = {item.api: item.schema for item in bundled_definitions(None)}
+    found = [pair for it in declared(reader.documents) for pair in untyped(ours.get(it.api, {}), it.schema)]
+    assert len(found) > 100
+    assert {pair for pair in found if pair[1]} == set()
+
+
 def test_option_lists_are_checked_as_the_manifests_that_they_make():
     pools = [
         {"name": "fine", "replicas": "3", "image": IMAGE, "resources": {"limits": {"cpu": 0.5}}},
-        {"name": "only-v1", "replicas": 1, "image": IMAGE, "service_account_name": "worker"},
+        {"name": "only-v1", "replicas": 1, "image": IMAGE, "service_account_name": "worker", **SIZED},
         {"name": "gone", "state": "absent"},
         {"name": "typo", "replica": 1},
         {"name": "gpu", "replicas": 1, "image": IMAGE, "sandbox_class": "microvm", "gpus": 1},

@@ -9,7 +9,9 @@ from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.rules.affinity 
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.rules.metadata import check_metadata
 from ansible_collections.warmpool.k8s.tests.support.validating import (
     ASSET,
+    LIMITS,
     config,
+    domain,
     fluid,
     manifest,
     pool,
@@ -24,6 +26,10 @@ GPU = "nvidia.com/gpu"
 
 def sized(requests=None, limits=None, make=pool, **spec):
     return make(template={"resources": {"requests": requests, "limits": limits}}, **spec)
+
+
+def v1_with(**template):
+    return v1_pool(template={"resources": {"limits": LIMITS}, **template})
 
 
 def tolerating(**toleration):
@@ -63,9 +69,9 @@ ERRORS = [
     (pool(template={"priorityClassName": "High"}), "priorityClassName"),
     (pool(template={"nodeSelector": {"a/b/c": "d"}}), "not a valid key"),
     (pool(template={"nodeSelector": {"a": "x" * 64}}), "at most 63"),
-    (v1_pool(template={"labels": {"a b": "c"}}), "not a valid key"),
-    (v1_pool(template={"labels": {"a": "b c"}}), "not a valid label value"),
-    (v1_pool(template={"annotations": {"x.ate.dev/a": "b"}}), "reserved"),
+    (v1_with(labels={"a b": "c"}), "not a valid key"),
+    (v1_with(labels={"a": "b c"}), "not a valid label value"),
+    (v1_with(annotations={"x.ate.dev/a": "b"}), "reserved"),
     (sized(limits={"cpu": 0.5}), 'put it in quotes: "0.5"'),
     (sized(limits={"cpu": "1e1.5"}), "not a quantity"),
     (sized(limits={"cpu": "9" * 5000}), "a text of 5000 characters is not a quantity"),
@@ -81,7 +87,7 @@ ERRORS = [
     (sized({"cpu": 2}, {"cpu": "1999m"}), "above the limit"),
     (sized({GPU: 1}, {GPU: 2}), "cannot be overcommitted"),
     (sized({GPU: 1}), "must be set in limits"),
-    (sized({GPU: 1}, make=v1_pool), "must be set in limits"),
+    (sized({GPU: 1}, LIMITS, make=v1_pool), "must be set in limits"),
     (sized(limits={GPU: 0}, sandboxClass="microvm"), "only supported when sandboxClass is 'gvisor'"),
     (tolerating(key="k", operator="exists"), 'did you mean "Exists"'),
     (tolerating(key="k", operator="Gt", value="1"), "feature gate"),
@@ -98,6 +104,10 @@ ERRORS = [
     (requiring(term("In", "a", by="matchFields")), "metadata.name"),
     (requiring(term("In", "a", "b", key="metadata.name", by="matchFields")), "one term for each node"),
     (preferring(0, term("Exists")), "from 1 to 100"),
+    (pool(ateomImage="registry.example.com/ateom gvisor:v2"), "holds white space"),
+    (pool(ateomImage="worker:{{ tag }}"), "never templated"),
+    *((sized(limits={"memory": amount}), "more than Kubernetes can count") for amount in ("16Ei", "8Ei", "1e19")),
+    *((domain(name), "without quotes") for name in ("123", "1e3", "1.5", "0x1f", "true", "null", "no")),
     (config(pauseImage="pause:3"), "not pinned"),
     (v1_config(defaultVersion="onee"), 'did you mean "one"'),
     (v1_config(versions=[{"name": "one", "state": "Disabled"}]), "Disabled"),
@@ -109,16 +119,26 @@ WARNINGS = [
     (pool(template={"resources": {"claims": [{"name": "a"}]}}), "claims"),
     (pool(sandboxClass="microvm", template={"nodeSelector": {"ate.dev/sandboxClass": "kvm"}}), "replaces"),
     (sized(limits={"memory": "500m"}), 'did you mean "500Mi"'),
-    (sized(limits={GPU: 1}, make=v1_pool, sandboxClasses=[{"name": "microvm"}]), "no GPU passthrough"),
+    (sized(limits={GPU: 1, **LIMITS}, make=v1_pool, sandboxClasses=[{"name": "microvm"}]), "no GPU passthrough"),
     (requiring({}), "matches no node"),
     (requiring(term("Gt", "four")), "matches no node"),
     (preferring(1, term("In", "a b")), "not a valid label value"),
     (config(assets={}), "no assets"),
+    (pool("a" * 29 + ".b"), "NetworkPolicy"),
+    (v1_pool(template={}), "no cpu or memory"),
+    (sized(limits={"cpu": 1}, make=v1_pool), "has no memory"),
+    (
+        v1_config(versions=[{"name": "one", "assets": {"amd64": {"gvisor": ASSET | {"url": "https://a/b"}}}}]),
+        "only gs://",
+    ),
     (config(assets={"x86_64": {"runsc": ASSET}}), 'did you mean "amd64"'),
     (config(sandboxClass="microvm", default=True), "kata-config"),
 ]
 GOOD = [
     pool("a.b"),
+    pool("a" * 30 + ".b"),
+    sized(limits={"memory": "7Ei"}),
+    *map(domain, ("123-channel", "1.2.3", "e3", "none")),
     pool("a" * 63, sandboxClass=None, sandboxConfigName=""),
     pool(ateomImage=f"localhost:5000/a_b/c--d:V1.x@sha256:{'a' * 64}"),
     labelled(labels={"a.b/C_d": "", "e": None}, annotations={"Example.com/A": "any thing"}),

@@ -12,6 +12,7 @@ from ...common.world import World
 from ..base import Disruption, Kind
 from . import apis as builtin
 from . import crd, deletion, workloads
+from .autoscaler import Autoscaler
 
 
 class Prerequisite(Kind):
@@ -91,11 +92,12 @@ class Definition(Conditional):
 KINDS = (
     Definition(builtin.CRD, "Established"),
     Namespace(builtin.NAMESPACE),
+    Autoscaler(builtin.AUTOSCALER),
     VolumeClaim(builtin.PERSISTENT_VOLUME_CLAIM),
     Secret(builtin.SECRET),
     Prerequisite(builtin.PRIORITY_CLASS),
     Prerequisite(Api("", "v1", "ConfigMap", "configmaps")),
-    Prerequisite(Api("", "v1", "ServiceAccount", "serviceaccounts")),
+    Prerequisite(builtin.SERVICE_ACCOUNT),
     Prerequisite(Api("", "v1", "ResourceQuota", "resourcequotas")),
     Prerequisite(Api("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", namespaced=False)),
     Prerequisite(Api("rbac.authorization.k8s.io", "v1", "Role", "roles")),

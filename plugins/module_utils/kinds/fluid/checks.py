@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from ...common.model import ERROR, WARNING, Finding, Manifest
 from ...common.quantity import parse_quantity
@@ -66,7 +65,11 @@ def check_dataset(dataset: Manifest) -> Iterator[Finding]:
         yield from _check_mount(mount, path, alone=len(mounts) == 1)
     yield from _check_unique(mounts)
     yield from credentials.check_options(spec.get("sharedOptions"), "spec.sharedOptions", "sharedEncryptOptions")
-    yield from _check_secret_options(spec.get("sharedEncryptOptions"), "spec.sharedEncryptOptions")
+    for path, source in secret_sources(dataset):
+        if source.get("name") and source.get("key"):
+            yield from SUBDOMAIN.check(source["name"], f"{path}.name")
+        else:
+            yield Finding(path, "names no Secret and key", "give both; the Secret is in the Dataset's namespace")
     modes = spec.get("accessModes")
     for position, mode in enumerate(modes if isinstance(modes, list) else ()):
         if mode not in ACCESS_MODES:
@@ -216,16 +219,16 @@ def _check_mount(mount: Manifest, path: str, alone: bool) -> Iterator[Finding]:
             yield Finding(at, "a mount of another Dataset must be the only mount", "make a Dataset for each")
     yield from credentials.check_address(address, at)
     yield from credentials.check_options(mount.get("options"), f"{path}.options", "encryptOptions")
-    yield from _check_secret_options(mount.get("encryptOptions"), f"{path}.encryptOptions")
 
 
-def _check_secret_options(options: Any, path: str) -> Iterator[Finding]:
-    for at, option in entries(options, path):
-        source, at = mapping(dig(option, "valueFrom", "secretKeyRef")), f"{at}.valueFrom.secretKeyRef"
-        if source.get("name") and source.get("key"):
-            yield from SUBDOMAIN.check(source["name"], f"{at}.name")
-        else:
-            yield Finding(at, "names no Secret and key", "give both; the Secret is in the Dataset's namespace")
+def secret_sources(dataset: Manifest) -> Iterator[tuple[str, Manifest]]:
+    """Each secretKeyRef of a Dataset, with its path."""
+    mounts = entries(dig(dataset, "spec", "mounts"), "spec.mounts")
+    lists = {f"{path}.encryptOptions": mount.get("encryptOptions") for path, mount in mounts}
+    lists["spec.sharedEncryptOptions"] = dig(dataset, "spec", "sharedEncryptOptions")
+    for path, options in lists.items():
+        for at, option in entries(options, path):
+            yield f"{at}.valueFrom.secretKeyRef", mapping(dig(option, "valueFrom", "secretKeyRef"))
 
 
 def mount_path(mount: Manifest) -> str:

@@ -11,6 +11,7 @@ from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, 
 from ...common.values import clone, is_terminating
 from ...common.world import Unreadable, World
 from ..base import ControllerPods, Disruption, Kind, Summary
+from ..core.autoscaler import check_min_ready, scaling_conflicts
 from . import checks, controllers, credentials, deletion, edits, readiness, relations, rewriting, stalls, summary
 from .engines import (
     DATASET,
@@ -58,6 +59,7 @@ class Runtime(PairedKind):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine.api)
         self.engine = engine
+        self._replicas = ("spec", *engine.replicas_path)
         self.rewritten = [("spec", engine.memory_role, "resources", "requests", "memory")]
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
@@ -66,8 +68,12 @@ class Runtime(PairedKind):
     def references(self, manifest: Manifest) -> Iterable[Reference]:
         return relations.runtime_references(manifest, self.engine)
 
-    def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
-        return relations.runtime_conflicts(item, batch)
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterator[Finding]:
+        yield from relations.runtime_conflicts(item, batch)
+        yield from scaling_conflicts(item, batch, "leave replicas out once the Runtime exists", self._replicas)
+
+    def check_goal(self, manifest: Manifest, goal: Goal, world: World) -> Iterable[Finding]:
+        return check_min_ready(manifest, goal, world, self._replicas)
 
     def comparable(self, manifest: Manifest) -> Manifest:
         return rewriting.comparable(manifest, self.engine)
@@ -139,6 +145,9 @@ class Dataset(PairedKind):
 
     def check(self, manifest: Manifest) -> Iterable[Finding]:
         return checks.check_dataset(manifest)
+
+    def references(self, manifest: Manifest) -> Iterable[Reference]:
+        return relations.dataset_references(manifest)
 
     def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
         return relations.dataset_conflicts(item, batch)

@@ -1,13 +1,16 @@
-"""How the Datasets and Runtimes of one batch must fit each other."""
+"""What Datasets and Runtimes refer to, and how those of one batch must fit each other."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from ...common.batch import Batch, BatchItem, Reference
-from ...common.model import Finding, Manifest, Ref
+from ...common.model import WARNING, Finding, Manifest, Ref
+from ...common.text import did_you_mean, listed
 from ...common.values import dig
-from .checks import check_pair
+from ..core.apis import SECRET
+from ..rules.fields import mapping, shown
+from .checks import check_pair, secret_sources
 from .engines import DATASET, ENGINES, Engine
 
 
@@ -22,6 +25,13 @@ def runtime_references(runtime: Manifest, engine: Engine) -> Iterator[Reference]
     )
 
 
+def dataset_references(dataset: Manifest) -> Iterator[Reference]:
+    for path, source in secret_sources(dataset):
+        name = source.get("name")
+        if name and isinstance(name, str):
+            yield Reference(f"{path}.name", SECRET, name, "the storage cannot be mounted without it", external=True)
+
+
 def runtime_conflicts(runtime: BatchItem, batch: Batch) -> Iterator[Finding]:
     if first := batch.rival(runtime, "runtime name", runtime.ref.namespace, runtime.ref.name):
         message = f"the {first.ref.kind} {first.place} has this name too, and a Dataset binds one Runtime"
@@ -32,3 +42,10 @@ def dataset_conflicts(dataset: BatchItem, batch: Batch) -> Iterator[Finding]:
     engines = [engine for engine in ENGINES.values() if batch.item(engine.api, *dataset.ref[1:])]
     if len(engines) == 1:
         yield from check_pair(dataset.manifest, engines[0])
+    for path, source in secret_sources(dataset.manifest):
+        name, key = str(source.get("name")), source.get("key")
+        secret = batch.manifest(SECRET, dataset.ref.namespace, name)
+        keys = [str(it) for part in ("data", "stringData") for it in mapping(dig(secret, part))]
+        if secret and key and key not in keys:
+            hint = did_you_mean(str(key), keys) or f"add it; the Secret has {listed(keys) or 'no keys'}"
+            yield Finding(f"{path}.key", f'Secret "{name}" has no key {shown(key)}', hint, WARNING)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import ClassVar
@@ -29,6 +30,8 @@ GOAL_OPTIONS: ArgSpec = {
 }
 
 _MODE = ("spec", "channel", "allocationMode")
+#: The valid names that YAML reads as something other than text.
+_NOT_TEXT = re.compile(r"y|n|yes|no|on|off|true|false|null|0x[0-9a-f]+|0o[0-7]+|0b[01]+|[0-9]+(\.[0-9]*)?(e-?[0-9]+)?")
 _DEFAULTS: dict[tuple[str, ...], object] = {_MODE: "Single", NUM_NODES: 0}
 
 
@@ -44,7 +47,11 @@ class Domain(Kind):
         if manifest.get("spec") is None:
             hint = "give spec.channel.resourceClaimTemplate.name"
             yield Finding("spec", "is required: the driver's controller crashes on a domain without it", hint)
-        yield from SUBDOMAIN.check(dig(manifest, *TEMPLATE_NAME), ".".join(TEMPLATE_NAME))
+        name = dig(manifest, *TEMPLATE_NAME)
+        yield from SUBDOMAIN.check(name, ".".join(TEMPLATE_NAME))
+        if isinstance(name, str) and _NOT_TEXT.fullmatch(name):
+            message = f'the driver puts "{name}" into YAML without quotes, and then cannot create the template'
+            yield Finding(".".join(TEMPLATE_NAME), message, f'add a word, as in "{name}-channel"')
         nodes = dig(manifest, *NUM_NODES)
         if isinstance(nodes, int) and nodes < 0:
             yield Finding("spec.numNodes", f"{nodes} is negative", "give 0 or more")

@@ -18,6 +18,7 @@ _BYTES = ("memory", "ephemeral-storage")
 _STANDARD = ("cpu", *_BYTES)
 _HUGE_PAGES = "hugepages-"
 _MEANT = {"gpu": GPU, "gpus": GPU, "storage": "ephemeral-storage", "disk": "ephemeral-storage", "mem": "memory"}
+_LARGEST = 2**63 - 1
 _LOOSE_BYTES = re.compile(r"([0-9.]+) *([kmgtpe])(i?)b?", re.IGNORECASE)
 
 
@@ -32,6 +33,10 @@ def check_quantity(value: Any, path: str) -> Iterator[Finding]:
         yield Finding(path, f"must be a whole number or a string, but is {described(value)}", f'{QUOTE_IT}: "{value}"')
     elif amount < 0:
         yield Finding(path, f"{shown(value)} is negative", "give 0 or more")
+    elif amount > _LARGEST * 1000:
+        yield Finding(
+            path, f"{shown(value)} is more than Kubernetes can count", "check its unit; the limit is below 8Ei"
+        )
 
 
 def not_a_quantity(value: Any, path: str) -> Finding:

@@ -12,6 +12,7 @@ from ...common.quantity import parse_quantity
 from ...common.values import dig, pick
 from ...common.world import Unreadable, World
 from ..base import ControllerPods, Disruption, FieldHint, Kind, Summary
+from ..core.autoscaler import check_min_ready, scaling_conflicts
 from . import generations, pool_advice, pool_causes, pool_readiness, relations, rules
 from . import pool_spec as spec
 from .apis import ALPHA, INSTALL_HINT, WORKER_POOL
@@ -21,6 +22,7 @@ from .workers import autoscaler_of, departed_pools, made_for
 
 #: With the value "initial", a manifest's replicas count only for a new pool, as the option initial_replicas does.
 REPLICAS_ANNOTATION = "warmpool/replicas"
+_LEAVE_REPLICAS = f"use initial_replicas, or give a manifest the annotation {REPLICAS_ANNOTATION}: initial"
 GOAL_OPTIONS: ArgSpec = {"drained": {"type": "bool"}}
 
 
@@ -45,15 +47,17 @@ class WorkerPool(Kind):
     def references(self, manifest: Manifest) -> Iterable[Reference]:
         return relations.pool_references(manifest)
 
-    def conflicts(self, item: BatchItem, batch: Batch) -> Iterable[Finding]:
-        return relations.pool_conflicts(item, batch)
+    def conflicts(self, item: BatchItem, batch: Batch) -> Iterator[Finding]:
+        yield from relations.pool_conflicts(item, batch)
+        if item.options or not _has_initial_replicas(item.manifest):
+            yield from scaling_conflicts(item, batch, _LEAVE_REPLICAS)
 
     def check_goal(self, manifest: Manifest, goal: Goal, world: World) -> Iterable[Finding]:
-        return relations.check_min_ready(manifest, goal, world)
+        return check_min_ready(manifest, goal, world)
 
     def adapt(self, manifest: Manifest, stored: Manifest | None) -> Manifest:
         """A stored pool keeps its replicas if the manifest leaves them to an autoscaler."""
-        initial = dig(manifest, "metadata", "annotations", REPLICAS_ANNOTATION) == "initial"
+        initial = _has_initial_replicas(manifest)
         if stored and isinstance(manifest.get("spec"), dict) and (initial or "replicas" not in manifest["spec"]):
             return {**manifest, "spec": {**manifest["spec"], **pick(stored["spec"], "replicas")}}
         return manifest
@@ -78,8 +82,7 @@ class WorkerPool(Kind):
             with suppress(Unreadable):
                 if autoscaler := autoscaler_of(before, world):
                     message = f"{Ref.of(autoscaler)} owns this field and will change it again"
-                    hint = f"use initial_replicas, or give a manifest the annotation {REPLICAS_ANNOTATION}: initial"
-                    yield Finding("spec.replicas", message, hint, WARNING, "Autoscaled")
+                    yield Finding("spec.replicas", message, _LEAVE_REPLICAS, WARNING, "Autoscaled")
 
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption:
         return workers_lost(before, after, world)
@@ -104,6 +107,10 @@ class WorkerPool(Kind):
 
     def departed(self, api: Api, namespace: str | None, world: World) -> Iterable[Ref]:
         return departed_pools(api, namespace, world)
+
+
+def _has_initial_replicas(manifest: Manifest) -> bool:
+    return bool(dig(manifest, "metadata", "annotations", REPLICAS_ANNOTATION) == "initial")
 
 
 def _amount(value: Any) -> Any:

@@ -15,6 +15,7 @@ from ..rules.metadata import check_annotations, check_labels
 from ..rules.names import LABEL_VALUE, SUBDOMAIN, check_reference
 from ..rules.resources import GPU, check_resources
 from ..rules.tolerations import check_tolerations
+from .apis import WORKER_POOL
 from .pool_spec import CLASS_KEY
 
 #: The messages of the baseline's two CEL rules, which are checked here too.
@@ -22,14 +23,14 @@ GPU_RULES = (f"{GPU} is only supported when sandboxClass is 'gvisor'", f"{GPU} m
 
 _TEMPLATE = "spec.template"
 _ARCHITECTURES = {"x86_64": "amd64", "x64": "amd64", "aarch64": "arm64"}
+#: How much of a pool's name the controller puts into that of its NetworkPolicy, before a "-".
+_POLICY_NAME_PART = 30
+_V1_SCHEMES = ("gs://", "s3://")
 _MICROVM_ASSETS = ("cloud-hypervisor", "virtiofsd", "kata-kernel", "kata-image")
 
 
 def check_pool(manifest: Manifest) -> Iterator[Finding]:
-    name = dig(manifest, "metadata", "name")
-    if isinstance(name, str) and len(name) > LABEL_VALUE.longest and SUBDOMAIN.accepts(name):
-        message = f"is {len(name)} characters long, and becomes a label value on the workers, which has at most 63"
-        yield Finding("metadata.name", message, "shorten it")
+    yield from _check_name(manifest)
     spec = mapping(manifest.get("spec"))
     for field in ("ateomImage", "workerImage"):
         yield from check_image(spec.get(field), f"spec.{field}")
@@ -39,6 +40,26 @@ def check_pool(manifest: Manifest) -> Iterator[Finding]:
     yield from _check_template(mapping(spec.get("template")))
     yield from _check_gpu(spec)
     yield from _check_class_selector(spec)
+    if manifest.get("apiVersion") == WORKER_POOL.api_version:
+        yield from _check_limits(spec)
+
+
+def _check_name(pool: Manifest) -> Iterator[Finding]:
+    name = dig(pool, "metadata", "name")
+    if not (isinstance(name, str) and SUBDOMAIN.accepts(name)):
+        return
+    if len(name) > LABEL_VALUE.longest:
+        message = f"is {len(name)} characters long, and becomes a label value on the workers, which has at most 63"
+        yield Finding("metadata.name", message, "shorten it")
+    elif name[:_POLICY_NAME_PART].endswith(".") and dig(pool, "spec", "ateomImage"):
+        message = f"its {_POLICY_NAME_PART}th character is a dot, so the controller cannot create its NetworkPolicy"
+        yield Finding("metadata.name", message, "move the dot, or use a hyphen", WARNING)
+
+
+def _check_limits(spec: Manifest) -> Iterator[Finding]:
+    if missing := [name for name in ("cpu", "memory") if dig(spec, "template", "resources", "limits", name) is None]:
+        message = f"has no {' or '.join(missing)}, so each worker offers actors all that its node has"
+        yield Finding(f"{_TEMPLATE}.resources.limits", message, "set limits for cpu and memory", WARNING)
 
 
 def _check_template(template: Manifest) -> Iterator[Finding]:
@@ -104,6 +125,7 @@ def _check_versions(spec: Manifest) -> Iterator[Finding]:
     for path, version in versions:
         if version.get("state") != "Disabled":
             yield from _check_assets(spec, version.get("assets"), f"{path}.assets")
+            yield from _check_schemes(version.get("assets"), f"{path}.assets")
     states = {str(version.get("name")): version.get("state") for _, version in versions}
     default = spec.get("defaultVersion")
     if not (states and default and isinstance(default, str)):
@@ -128,6 +150,15 @@ def _check_assets(spec: Manifest, assets: Any, path: str) -> Iterator[Finding]:
         if isinstance(named, dict) and (missing := [name for name in _needed(spec, named) if name not in named]):
             hint = "add each with its url and sha256, or Substrate's admission policy refuses the config"
             yield Finding(at, f"lacks {listed(missing)}, which this sandbox class needs", hint, WARNING)
+
+
+def _check_schemes(assets: Any, path: str) -> Iterator[Finding]:
+    for architecture, named in mapping(assets).items():
+        for name, asset in mapping(named).items():
+            if isinstance(url := dig(asset, "url"), str) and not url.startswith(_V1_SCHEMES):
+                at = child(child(path, str(architecture)), str(name))
+                message = f"Substrate's own sandbox plugin fetches only {listed(_V1_SCHEMES)}"
+                yield Finding(f"{at}.url", message, "copy the file to a bucket, unless yours is another", WARNING)
 
 
 def _needed(spec: Manifest, named: Manifest) -> tuple[str, ...]:
