@@ -2,7 +2,7 @@
 - name: Validate | Check the manifests and variables
   warmpool.k8s.validate:
     role_options: workloads/validate
-    substrate_set: "{{ lookup('warmpool.k8s.input', 'crds_substrate_set', default=none) }}"
+    substrate_set: "{{ lookup('warmpool.k8s.input', 'crds_substrate_set', default='') or omit }}"
     inventory: true
     show: true
   register: warmpool_validation  # noqa: var-naming[no-role-prefix] (the playbook's released name)

@@ -169,9 +169,9 @@ def test_with_a_cluster(play, path, lab, namespace, proxy, tmp_path):
         (2, "error", "spec.ports[0].port", 26),
         (2, "error", "spec.ports[0].targetPort", 26),
         (3, "error", "apiVersion", 28),
-        (4, "error", "metadata.namespace", 42),
-        (6, "warning", "metadata.name", 57),
-        (7, "error", "apiVersion", 61),
+        (4, "error", "metadata.namespace", 47),
+        (6, "warning", "metadata.name", 62),
+        (7, "error", "apiVersion", 66),
     ]
     assert "only as ate.dev/v1alpha1" in result["msg"]
     assert result["counts"]["valid"] == 3
