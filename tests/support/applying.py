@@ -13,6 +13,13 @@ def core(kind, name, **body):
     return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **body}
 
 
+def deployment(name="web", **container):
+    labels = {"app": name}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": name, "image": IMAGE, **container}]}}
+    spec = {"selector": {"matchLabels": labels}, "template": template}
+    return {**core("Deployment", name, spec=spec), "apiVersion": "apps/v1"}
+
+
 def entry(name="p", replicas=1, image=IMAGE, **options):
     return {"name": name, "replicas": replicas, "image": image, **options}
 

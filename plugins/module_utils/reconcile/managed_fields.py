@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..cluster.client import FIELD_MANAGER
 from ..common.manifests import merge
 from ..common.model import LAST_APPLIED, Manifest
-from ..common.values import dig, pick
+from ..common.values import pick
 from .intents import Intent
 
 #: Writes a rollback. Stored in clusters: never change it.

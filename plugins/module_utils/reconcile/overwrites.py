@@ -39,9 +39,9 @@ def _overwritten_paths(step: Step, written: Manifest, stored: Manifest) -> Itera
     then, now, wanted = (step.meaning(obj) for obj in (written, stored, step.intent.draft(stored)[0]))
     before = step.meaning(step.before) if step.before and step.action == UPDATE else {}
     for path in differences(then, now):
-        asked, found = dig(wanted, *path), dig(now, *path)
-        unmet = asked != found if step.intent.recipe else asked is not None and not _includes(found, asked)
-        put_back = dig(then, *path) is None and dig(before, *path) is not None
+        asked, found, left = (dig(obj, *path) for obj in (wanted, now, then))
+        unmet = asked != found if step.intent.recipe else None not in (asked, left) and not _includes(found, asked)
+        put_back = left is None and dig(before, *path) is not None
         if (unmet or put_back) and path not in step.intent.kind.rewritten:
             yield path
 

@@ -2,9 +2,9 @@
 
 import pytest
 from ansible_collections.warmpool.k8s.tests.support.applying import (
-    IMAGE,
     actions,
     core,
+    deployment,
     entry,
     image,
     pool,
@@ -117,9 +117,5 @@ def test_a_dataset_is_guarded_with_its_runtime_and_its_secret(apply, refused, st
 
 
 def test_a_running_deployment_is_not_deleted_without_permission(apply, stopped):
-    labels = {"app": "web"}
-    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": IMAGE}]}}
-    web = {**core("Deployment", "web", spec={"selector": {"matchLabels": labels}, "template": template})}
-    web["apiVersion"] = "apps/v1"
-    assert actions(apply(web, wait=True)) == {"web": "create"}
-    assert "ends 1 running pod" in stopped(web, state="absent")
+    assert actions(apply(deployment(), wait=True)) == {"web": "create"}
+    assert "ends 1 running pod" in stopped(deployment(), state="absent")

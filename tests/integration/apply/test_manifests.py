@@ -1,7 +1,16 @@
 """Whatever kubectl's server-side apply takes, and stored as it is given."""
 
 import pytest
-from ansible_collections.warmpool.k8s.tests.support.applying import IMAGE, VERSION, actions, core, entry, pool, warned
+from ansible_collections.warmpool.k8s.tests.support.applying import (
+    IMAGE,
+    VERSION,
+    actions,
+    core,
+    deployment,
+    entry,
+    pool,
+    warned,
+)
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -78,9 +87,7 @@ def test_a_kind_outside_its_groups_preferred_version_is_found(apply):
 
 
 def test_the_preview_refuses_what_the_real_write_would(refused, lab, namespace):
-    container = {"name": "c", "image": IMAGE, "env": [{"name": "A", "value": value} for value in "12"]}
-    template = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [container]}}
-    twice = of("apps/v1", "Deployment", "d", spec={"selector": {"matchLabels": {"a": "b"}}, "template": template})
+    twice = deployment(env=[{"name": "A", "value": value} for value in "12"])
     for check in (True, False):
         assert "duplicate" in refused(pool(), twice, check=check)["msg"]
     assert lab.api.find(VERSION, "WorkerPool", "p", namespace) is None

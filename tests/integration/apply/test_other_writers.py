@@ -2,7 +2,15 @@
 
 import pytest
 from ansible_collections.warmpool.k8s.tests.lab import proxy as faults
-from ansible_collections.warmpool.k8s.tests.support.applying import VERSION, actions, core, entry, image, pool
+from ansible_collections.warmpool.k8s.tests.support.applying import (
+    VERSION,
+    actions,
+    core,
+    deployment,
+    entry,
+    image,
+    pool,
+)
 from ansible_collections.warmpool.k8s.tests.support.connecting import Background
 
 
@@ -58,6 +66,13 @@ def test_an_autoscaler_may_change_initial_replicas_during_the_wait(edit, pools, 
     edit("p", spec={"replicas": 2})
     lab.heal(namespace)
     assert task.result()["readiness"]["ready"] == 2
+
+
+def test_a_controllers_own_edit_is_no_overwrite(apply, lab, namespace):
+    apply(deployment(), wait=True)
+    exported = lab.api.get("apps/v1", "Deployment", "web", namespace)
+    exported["spec"]["template"]["spec"]["containers"][0]["image"] = image("v2")
+    assert apply(exported, wait=True)["changed"]
 
 
 def test_a_lost_reply_to_a_deletion_still_counts_as_a_change(apply, proxy, lab, namespace):

@@ -101,6 +101,21 @@ def test_a_class_that_a_fork_adds_passes(lab, user, install):
     assert user("workerpool", **pool)["resource"]["spec"]["sandboxClass"] == "firecracker"
 
 
+def test_new_assets_get_a_version_and_losing_one_is_a_disruption(user, install):
+    install("bundled-v1")
+    config = {"name": "versioned", "allow_disruption": False}
+    newer = {"amd64": {"gvisor": {**ASSETS["amd64"]["gvisor"], "sha256": "b" * 64}}}
+    [first] = user("sandbox_config", **config, assets=ASSETS)["resource"]["spec"]["versions"]
+    spec = user("sandbox_config", **config, assets=newer)["resource"]["spec"]
+    kept, added = spec["versions"]
+    assert (kept, added["assets"], spec["defaultVersion"]) == (first, newer, added["name"])
+    assert not user("sandbox_config", **config, assets=newer)["changed"]
+    losses = {"removes": [], "overwrites": [{**first, "assets": newer}], "disables": [{**first, "state": "Disabled"}]}
+    for verb, versions in losses.items():
+        refusal = user.fails("sandbox_config", **config, versions=[*versions, added])
+        assert f'{verb} the version "{first["name"]}"' in refusal["msg"]
+
+
 def test_v1_resolves_configs_and_freezes_the_class(lab, user, install):
     install("bundled-v1")
     pool = {"name": "p", "namespace": lab.create_namespace(), "replicas": 1, "image": IMAGE, "wait": True}

@@ -71,6 +71,7 @@ class Workload(RunsPods):
     """Ready when its controller has seen its spec, and its pods are updated, available and on Ready nodes."""
 
     judged = True
+    rewritten = (("metadata", "annotations", "deployment.kubernetes.io/revision"),)
     counts_replicas = True
     desired_field: ClassVar[tuple[str, str]] = ("spec", "replicas")
     #: The fields of its status that count all pods, the updated ones and the available ones.
