@@ -14,8 +14,8 @@ demo: .venv/.lab  ## Run the site playbook on examples/ against a lab, and print
 	@PYTHONWARNINGS='ignore:DSA is deprecated' $(TESTS).lab run ansible-playbook \
 		--inventory examples/inventory --extra-vars report_require_ready=true warmpool.k8s.site
 
-lab: .venv/.lab  ## Run a lab until Ctrl-C, and print its kubeconfig
-	@$(TESTS).lab serve
+lab: .venv/.lab  ## Run a lab until Ctrl-C, and print its kubeconfig; LAB has its options
+	@$(TESTS).lab serve $(LAB)
 
 lint: .venv/.test  ## ruff, mypy and ansible-lint
 	$(RUN) ruff check

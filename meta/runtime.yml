@@ -17,6 +17,7 @@ action_groups:
     - node
     - node_drain
     - preflight
+    - probe
     - report
     - runtime
     - runtime_info

@@ -48,7 +48,7 @@ def parse_request(system: str, entry: Any) -> ChartRequest:
     if not isinstance(entry, (dict, type(None))):
         raise Failure("Invalid", f"The controller {system} must be a mapping. For its defaults, write {system}: {{}}")
     given = parse_options(_OPTIONS, entry or {}, f"The options of the controller {system} are")
-    options = {name: None if given.get(name) == "" else given.get(name) for name in _OPTIONS}
+    options: Manifest = {name: None if given.get(name) == "" else given.get(name) for name in _OPTIONS}
     problems = [*DNS_LABEL.check(options["release"], "release"), *DNS_LABEL.check(options["namespace"], "namespace")]
     if options["version"] is not None and not _EXACT_VERSION.fullmatch(str(options["version"])):
         problems.append(Finding("version", "must be one exact version", f'write it as in "{CHARTS[system].version}"'))

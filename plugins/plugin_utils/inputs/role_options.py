@@ -34,6 +34,8 @@ _OPTION_OF = {
     "workloads_export_dest": "dest",
     "workloads_export_namespaces": "namespaces",
     "workloads_probe_image": "image",
+    "workloads_probe_run_as_user": "run_as_user",
+    "workloads_probe_targets": "targets",
 }
 #: Options that name a file to write.
 _FILES = ("html", "junit", "dest")

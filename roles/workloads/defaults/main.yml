@@ -45,3 +45,7 @@ workloads_validate_junit: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_ju
 
 workloads_export_dest: "{{ lookup('warmpool.k8s.input', 'warmpool_export_dest', default='') }}"
 workloads_export_namespaces: "{{ lookup('warmpool.k8s.input', 'warmpool_export_namespaces', default=[]) }}"
+
+workloads_probe_targets: "{{ lookup('warmpool.k8s.input', 'warmpool_probe_targets', default=[]) }}"
+workloads_probe_image: "{{ lookup('warmpool.k8s.input', 'warmpool_probe_image', default='') }}"
+workloads_probe_run_as_user: "{{ lookup('warmpool.k8s.input', 'warmpool_probe_run_as_user', default=65534) }}"

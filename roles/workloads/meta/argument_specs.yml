@@ -66,10 +66,10 @@ argument_specs:
           workloads_wait:
             description: Whether to wait for proof. By default true.
             type: bool
-          workloads_wait_timeout:
+          workloads_wait_timeout: &wait_timeout
             description: Seconds to wait, for all objects together. By default 300.
             type: int
-          workloads_fail_fast:
+          workloads_fail_fast: &fail_fast
             description: Whether a cause that could heal ends the wait too. By default false.
             type: bool
         - &disrupting
@@ -80,10 +80,10 @@ argument_specs:
             description: What happens to the actors on workers that are to go. By default V(ignore).
             type: str
             choices: [ignore, fail, wait, suspend]
-          workloads_substrate_api:
+          workloads_substrate_api: &substrate_api
             description: How to reach Substrate's API, as the option of M(warmpool.k8s.apply).
             type: raw
-          workloads_actor_template:
+          workloads_actor_template: &actor_template
             description: An ActorTemplate that can run on the pools, for O(workloads_on_busy) and for probes.
             type: str
       workloads_create_namespaces:
@@ -175,3 +175,23 @@ argument_specs:
         description: The namespaces to look in. By default all.
         type: list
         elements: str
+  verify:
+    short_description: Use each pool, Dataset, RuntimeClass and GPU node once
+    description: Runs M(warmpool.k8s.probe) on what the inputs name, and on what the host roles have prepared.
+    author: *author
+    options:
+      <<: *objects
+      workloads_probe_targets:
+        description: Further objects to probe, or options for one of the inputs, as the module's C(targets).
+        type: list
+        elements: dict
+      workloads_probe_image:
+        description: The image of the probes' pods. By default BusyBox from Docker Hub.
+        type: str
+      workloads_probe_run_as_user:
+        description: The user and group of the probes' pods. By default 65534.
+        type: int
+      workloads_actor_template: *actor_template
+      workloads_substrate_api: *substrate_api
+      workloads_wait_timeout: *wait_timeout
+      workloads_fail_fast: *fail_fast

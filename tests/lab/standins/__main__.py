@@ -13,10 +13,11 @@ from .fluid.runtimes import Runtimes
 from .kubelet import Kubelet
 from .loop import Loop
 from .nvidia import Nvidia
+from .probe_pods import ProbePods
 from .substrate import Substrate
 
 STANDINS = {
-    "kubelet": [Kubelet],
+    "kubelet": [Kubelet, ProbePods],
     "substrate": [Substrate, ActorTemplates],
     "fluid": [Datasets, Runtimes, DataLoads, AdvancedStatefulSets],
     "nvidia": [Nvidia],

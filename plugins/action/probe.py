@@ -1,0 +1,17 @@
+"""Read the manifests on the controller. The module does the rest."""
+
+from __future__ import annotations
+
+from ..module_utils.common.documents import pack
+from ..module_utils.common.model import Params, Result
+from ..modules.probe import MODULE
+from ..plugin_utils.action import ClusterAction
+from ..plugin_utils.sources import load_documents
+
+
+class ActionModule(ClusterAction):
+    module = MODULE
+
+    def perform(self, params: Params) -> Result:
+        definitions = [pack(document.manifest, document.origin) for document in load_documents(self, params)]
+        return self.dispatch({**params, "definitions": definitions, "src": None})

@@ -1,0 +1,173 @@
+"""Runs probes' pods side by side, and removes them whatever happens."""
+
+from __future__ import annotations
+
+import math
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ..actors.marks import has_ended
+from ..cluster.api_errors import ApiError
+from ..common.errors import Failure
+from ..common.model import Cause, LogSource, Manifest, Readiness, Ref
+from ..common.text import listed
+from ..common.values import dig
+from ..common.world import World
+from ..entry.task import Task
+from ..kinds.core.apis import POD
+from ..kinds.core.pods import is_finished, pod_causes
+from ..kinds.installation import by_name
+from ..kinds.registry import kind_for
+from ..reconcile.targets import WaitTarget
+from ..reconcile.wait import Member, wait
+from ..reconcile.waiting import WaitFailed, wait_for
+from .pod import CONTAINER, RUN_LABEL, ProbePod, parse_report
+from .results import ProbeResult
+
+#: Seconds for the pods to go.
+REMOVAL_SECONDS = 60
+
+
+@dataclass
+class _PodRun:
+    """For the wait loop, a pod is "ready" once it has a result, so that one that fails does not end the others."""
+
+    probe: ProbePod
+    manifest: Manifest
+    started: float
+    result: ProbeResult | None = None
+    word: str = "probed"
+
+    def finish(self, found: str | Cause) -> None:
+        evidence, causes = ((), [found]) if isinstance(found, Cause) else ([found], ())
+        self.result = ProbeResult(self.probe.target, evidence, causes, time.monotonic() - self.started)
+
+    def cause(self, reason: str, message: str, hint: str) -> Cause:
+        return Cause(reason, self.probe.subject, message, hint)
+
+    def find(self, world: World) -> Sequence[Member]:
+        metadata = self.manifest["metadata"]
+        pods = by_name(world.list(POD, metadata["namespace"], metadata["labels"]))
+        return [(Ref("The probe of", None, self.probe.subject), pods.get(metadata["name"]))]
+
+    def judge(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
+        if not self.result:
+            causes = self._causes(pod_causes([obj], world)) if obj else []
+            if obj is None:
+                self.finish(self.cause("Deleted", "someone deleted its pod", "run the probe again"))
+            elif is_finished(obj) or _ending(obj):
+                self.finish(self._outcome(obj, world))
+            elif hopeless := [cause for cause in causes if cause.permanent]:
+                self.finish(hopeless[0])
+            else:
+                return Readiness.not_ready("it has not reported yet", 0, 1, causes)
+        return Readiness.proven("it has ended", 1, 1)
+
+    def explain(self, ref: Ref, obj: Manifest | None, readiness: Readiness, world: World, final: bool) -> Readiness:
+        if not (final and obj) or readiness.causes:
+            return readiness
+        if dig(obj, "status", "phase") == "Running":
+            message, hint = "its pod runs, and has not reported", "a mount may hang: read the fuse pod's log"
+        else:
+            message, hint = "its pod has not started", "raise wait_timeout, or check that node's kubelet"
+        return replace(readiness, causes=(self.cause("NoEvidence", message, hint),))
+
+    def conclude(self, ref: Ref, readiness: Readiness) -> Readiness:
+        return readiness
+
+    def _causes(self, causes: Iterable[Cause]) -> list[Cause]:
+        """They name the target, since the pod is gone by the time that anyone reads them."""
+        return [replace(cause, object=self.probe.subject, log=None) for cause in causes]
+
+    def _outcome(self, pod: Manifest, world: World) -> str | Cause:
+        ending, ref = _ending(pod), Ref.of(pod)
+        # A microVM with no shared file system cannot write a termination message.
+        said = ending.get("message") or world.log(LogSource(str(ref.namespace), ref.name, CONTAINER), 20)
+        if report := parse_report(said):
+            return self.probe.judge(report)
+        if not ending:
+            message = f"its pod was ended: {dig(pod, 'status', 'message', default='no reason is given')}"
+            return self.cause(dig(pod, "status", "reason", default="PodFailed"), message, "check that node")
+        last_words = f": {said.strip()[-300:]}" if said.strip() else ""
+        message = f"its pod ended ({ending.get('reason')}, exit code {ending.get('exitCode')}) with no report"
+        hint = "the image needs sh and the usual tools, as busybox has them, and the kubelet must really run it"
+        return self.cause("NoEvidence", message + last_words, hint)
+
+
+def _ending(pod: Manifest) -> Manifest:
+    """Of our container. A sidecar that a webhook has added may run on."""
+    statuses = dig(pod, "status", "containerStatuses", default=())
+    return next((dig(item, "state", "terminated", default={}) for item in statuses if item["name"] == CONTAINER), {})
+
+
+def run_pods(task: Task, run_id: str, probes: Sequence[tuple[ProbePod, str]]) -> list[ProbeResult]:
+    """Each probe comes with the namespace for its pod. In check mode the server only says whether it admits them."""
+    params, now = task.params, time.monotonic()
+    options = (run_id, params["image"], params["run_as_user"], params["wait_timeout"] + REMOVAL_SECONDS)
+    runs = [
+        _PodRun(probe, probe.manifest(f"warmpool-probe-{secrets.token_hex(5)}", namespace, *options), now)
+        for probe, namespace in probes
+    ]
+    namespaces = sorted({namespace for _, namespace in probes})
+    for namespace in namespaces:  # No pod is made by a user who could not delete it again.
+        task.client.request("GET", POD.path(namespace), {"limit": 1})
+        task.client.delete(POD, {"metadata": {"name": run_id, "namespace": namespace, "uid": run_id}}, dry_run=True)
+    try:
+        task.client.each(lambda run: _create(task, run), runs)
+        if not task.check_mode:
+            _await_results(task, [run for run in runs if not run.result])
+    finally:
+        deleted = [] if task.check_mode else _delete(task, run_id, namespaces)
+    _await_removal(task, deleted)
+    return [run.result for run in runs if run.result]
+
+
+def _create(task: Task, run: _PodRun) -> None:
+    try:
+        task.client.create(POD, run.manifest, dry_run=task.check_mode)
+    except ApiError as error:
+        if error.lacks_rights or error.transient:
+            raise
+        if error.code != 409:  # Our own, from a try whose answer was lost.
+            message = f"its pod is refused: {error.said.rpartition(' is forbidden: ')[2]}"
+            run.finish(run.cause("PodRefused", message, "correct that, or name another namespace"))
+
+
+def _await_results(task: Task, runs: Sequence[_PodRun]) -> None:
+    try:
+        if runs:
+            wait_for(task, runs)
+    except WaitFailed as failure:
+        if failure.reason not in ("Timeout", "Stalled"):
+            raise Failure(failure.reason, failure.msg) from failure
+        for run, row in zip(runs, failure.rows):
+            if not run.result:
+                silence = run.cause("NoEvidence", "its pod has not reported", "raise wait_timeout")
+                run.finish(next(iter(row.readiness.causes), silence))
+
+
+def _delete(task: Task, run_id: str, namespaces: Sequence[str]) -> list[Manifest]:
+    """By label, which also finds a pod whose creation was never answered, and those of runs that were killed."""
+    try:
+        found = [pod for namespace in namespaces for pod in task.client.list(POD, namespace, RUN_LABEL).items]
+        pods = [pod for pod in found if (run := pod["metadata"]["labels"][RUN_LABEL]) == run_id or has_ended(run)]
+        task.client.each(lambda pod: task.client.delete(POD, pod), pods)
+    except Failure as failure:
+        left = f"Pods with the label {RUN_LABEL} may be left in {listed(namespaces)}; the next probe removes them."
+        raise Failure(failure.reason, f"{failure.msg} {left}") from failure
+    return pods
+
+
+def _await_removal(task: Task, pods: Sequence[Manifest]) -> None:
+    """Until they are gone, they hold their GPUs and keep a Dataset from being deleted."""
+    refs = map(Ref.of, pods)
+    targets = [WaitTarget(kind_for(POD), POD, ref.namespace, ref.name, state="absent") for ref in refs]
+    outcome = wait(task.client, targets, min(REMOVAL_SECONDS, task.params["wait_timeout"]), 0, False, _unobserved)
+    if left := [row.ref for row in outcome.rows if not row.passes]:
+        task.warn(f"{listed(left)}: deleted, and not gone yet. Check the kubelet on its node.")
+
+
+def _unobserved(rows: object, now: float) -> float:
+    return math.inf

@@ -1,0 +1,192 @@
+"""An actor starts on the pool, is suspended, and resumes."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from ..actors import marks
+from ..actors.access import actor_api
+from ..actors.api import RUNNING, SUSPENDED, Actor, ActorApi, ActorRef, Worker, template_ref
+from ..actors.errors import RpcError
+from ..actors.fences import template_problem
+from ..common.errors import Failure
+from ..common.model import Cause, Manifest, Ref
+from ..common.values import dig
+from ..entry.task import Task
+from ..kinds.core.apis import POD
+from ..kinds.substrate.apis import WORKER_POOL
+from ..reconcile.polling import PolledTarget
+from ..reconcile.waiting import WaitFailed, wait_for
+from .results import ProbeResult
+
+ATESPACE = "warmpool-probe"
+#: With the run's ID, a label on a pool, and an annotation on one of its workers.
+AIM_PREFIX = "warmpool/probe-"
+#: Seconds for each call that removes an actor.
+REMOVAL_SECONDS = 60
+
+_LOGS = "the logs of ate-api-server and of atelet on the worker's node say more"
+_HINTS = {
+    "RESOURCE_EXHAUSTED": "check that a worker is free, and that the template's selector and limits fit the pool",
+    "DEADLINE_EXCEEDED": f"raise wait_timeout if its image is large; {_LOGS}",
+}
+
+
+class _Stopped(Exception):
+    """The probe of one pool cannot go on. The arguments are its cause's reason, message and hint."""
+
+
+def probe_pools(task: Task, run_id: str, pools: Sequence[tuple[Manifest, str]]) -> list[ProbeResult]:
+    """Each pool comes with its template. One at a time, so that the fleet never lacks more than one worker."""
+    if not pools:
+        return []
+    try:
+        with actor_api(task) as api:
+            return [_PoolProbe(task, api, run_id, *entry).run() for entry in pools]
+    except Failure as failure:
+        return [
+            ProbeResult(Ref.of(pool), (), [Cause(failure.reason, str(Ref.of(pool)), failure.msg)]) for pool, _ in pools
+        ]
+
+
+class _PoolProbe:
+    def __init__(self, task: Task, api: ActorApi, run_id: str, pool: Manifest, template: str) -> None:
+        self._task, self._api, self._run_id, self._pool = task, api, run_id, pool
+        self._ref = Ref.of(pool)
+        self._place = (str(self._ref.namespace), self._ref.name)
+        self._template = template_ref(template, self._place[0])
+        self._started = time.monotonic()
+        self._evidence: list[str] = []
+
+    def run(self) -> ProbeResult:
+        causes = []
+        try:
+            worker, labels = self._choose()
+            if not self._task.check_mode:
+                with self._aimed(worker, labels) as selector, self._actor(selector) as actor:
+                    self._exercise(actor)
+        except _Stopped as stopped:
+            causes.append(Cause(stopped.args[0], str(self._ref), *stopped.args[1:]))
+        except Failure as failure:
+            causes.append(Cause(failure.reason, str(self._ref), failure.msg))
+        return ProbeResult(self._ref, self._evidence, causes, time.monotonic() - self._started)
+
+    @property
+    def _seconds_left(self) -> float:
+        return max(1.0, self._started + float(self._task.params["wait_timeout"]) - time.monotonic())
+
+    def _choose(self) -> tuple[Worker, Mapping[str, str]]:
+        """A free worker, and the labels that tell its pool from all others. There may be no such labels."""
+        if self._api.one_actor_per_worker and (
+            problem := template_problem(self._task.client, self._template, self._pool)
+        ):
+            raise _Stopped("NoTemplate", problem, "set actor_template to one that can run on this pool")
+        workers = [worker for worker in self._api.workers().values() if worker.state == "ACTIVE"]
+        own = [worker for worker in workers if (worker.namespace, worker.pool) == self._place]
+        if not own:
+            hint = "scale it up, or see why it is not ready with the playbook warmpool.k8s.status"
+            raise _Stopped("NoWorker", "Substrate knows no active worker of it", hint)
+        worker = min(own, key=lambda each: each.load)
+        if worker.load and self._api.one_actor_per_worker:
+            raise _Stopped("NoFreeWorker", "all its workers are busy", "a probe takes none away: add one, or try later")
+        is_shared = any(worker.labels.items() <= other.labels.items() for other in workers if other not in own)
+        labels = dig(self._pool, "metadata", "labels", default={})
+        is_marked = any(name.startswith(AIM_PREFIX) for name in labels)
+        return worker, {} if is_shared or is_marked or worker.labels != labels else labels
+
+    @contextmanager
+    def _aimed(self, worker: Worker, selector: Mapping[str, str]) -> Iterator[Mapping[str, str]]:
+        """An actor chooses by its pool's labels, which a worker copies only when its pod changes."""
+        if selector:
+            yield selector
+            return
+        client, key = self._task.client, AIM_PREFIX + self._run_id
+        pools = WORKER_POOL.at(self._pool["apiVersion"].rpartition("/")[2])
+
+        def has_label() -> list[Cause]:
+            if any(key in each.labels for each in self._api.workers().values()):
+                return []
+            marks.write(client, POD, worker.namespace, worker.pod, {"annotations": {key: f"{time.time():.3f}"}})
+            return [Cause("LabelNotSeen", f"Pod {worker.pod}", "Substrate has not read its pool's labels again")]
+
+        try:
+            marks.write(client, pools, *self._place, {"labels": {key: "true"}})
+            wait_for(self._task, [PolledTarget(self._ref, has_label, "marked for the probe")], self._seconds_left)
+            yield {key: "true"}
+        except WaitFailed as failure:
+            raise _Stopped(
+                failure.reason, "Substrate has not seen the label that leads an actor to it", _LOGS
+            ) from None
+        finally:
+            keys = [name for name in dig(self._pool, "metadata", "labels", default={}) if name.startswith(AIM_PREFIX)]
+            old = [name for name in keys if marks.has_ended(name.removeprefix(AIM_PREFIX))]
+            marks.write(client, pools, *self._place, {"labels": dict.fromkeys([key, *old])})
+            marks.write(client, POD, worker.namespace, worker.pod, {"annotations": dict.fromkeys([key, *old])})
+
+    @contextmanager
+    def _actor(self, selector: Mapping[str, str]) -> Iterator[ActorRef]:
+        actor = ActorRef(ATESPACE, f"{self._run_id}-{secrets.token_hex(2)}")
+        try:
+            self._api.create_atespace(ATESPACE)
+            with _step("be created"):
+                self._api.create(actor, self._template, selector)
+            yield actor
+        finally:
+            self._remove(actor)
+
+    def _exercise(self, actor: ActorRef) -> None:
+        with _step("start"):
+            started = self._on_this_pool(self._api.resume(actor, self._seconds_left))
+        self._evidence.append(f"an actor of {self._template} was {started.state} on {started.pod}")
+        with _step("be suspended"):
+            _expect(self._api.suspend(actor, self._seconds_left), SUSPENDED)
+        self._evidence.append(f"it was {SUSPENDED}, with its snapshot stored")
+        with _step("resume"):
+            resumed = self._on_this_pool(self._api.resume(actor, self._seconds_left))
+        self._evidence.append(f"it was {resumed.state} again on {resumed.pod}")
+
+    def _on_this_pool(self, actor: Actor) -> Actor:
+        _expect(actor, RUNNING)
+        if actor.pool != self._place:
+            hint = "give the pool a label that no other pool has"
+            raise _Stopped("WrongPool", f"the actor ran on the pool {'/'.join(actor.pool or ())}", hint)
+        return actor
+
+    def _remove(self, actor: ActorRef) -> None:
+        """With it go the actors of runs that were killed."""
+        try:
+            self._discard(actor)
+            for other in self._api.actors(ATESPACE):
+                if marks.has_ended(other.ref.name):
+                    self._api.discard(other.ref, REMOVAL_SECONDS)
+            self._api.delete_atespace(ATESPACE)
+        except RpcError as error:
+            self._task.warn(f"An actor may be left in the atespace {ATESPACE}, until the next probe. {error.msg}")
+
+    def _discard(self, actor: ActorRef) -> None:
+        """ABORTED means that a call of ours, which we gave up on, is still at work on it."""
+        for _ in range(10):
+            try:
+                return self._api.discard(actor, REMOVAL_SECONDS)
+            except RpcError as error:
+                if error.code != "ABORTED":
+                    raise
+                time.sleep(1)
+        return self._api.discard(actor, REMOVAL_SECONDS)
+
+
+@contextmanager
+def _step(verb: str) -> Iterator[None]:
+    try:
+        yield
+    except RpcError as error:
+        message = f"an actor could not {verb}: {error.brief}"
+        raise _Stopped("ActorFailed", message, _HINTS.get(error.code, _LOGS)) from None
+
+
+def _expect(actor: Actor, state: str) -> None:
+    if actor.state != state:
+        raise _Stopped("ActorFailed", f"the actor is {actor.state}, and should be {state}", _LOGS)
