@@ -9,11 +9,15 @@ from ...plugins.module_utils.common.world import Unreadable, World
 
 
 class Snapshot(World):
-    def __init__(self, *objects, unreadable=(), unserved=(), schemas=None):
+    def __init__(self, *objects, unreadable=(), unserved=(), schemas=None, logs=None):
         self.objects = {Ref.of(obj): obj for obj in objects}
         self.unreadable = unreadable
         self.unserved = unserved
         self.schemas = schemas or {}
+        self.logs = logs or {}
+
+    def log(self, source, lines):
+        return self.logs.get(source.pod, "")
 
     def served(self, group, kind, versions):
         api = Api(group, versions[0], kind, f"{kind.lower()}s")

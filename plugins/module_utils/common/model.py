@@ -122,6 +122,8 @@ class Cause:
     log: LogSource | None = None
     #: For a message with details that differ among objects that fail alike: what is the same for all of them.
     gist: str = ""
+    #: Seconds after which it ends by itself, although no object changes.
+    expires: float = math.inf
 
     @property
     def likeness(self) -> tuple[str, ...]:
@@ -179,7 +181,8 @@ class Readiness:
         """Failed if a cause is permanent, and pending otherwise."""
         folded = grouped(causes)
         state = FAILED if any(cause.permanent for cause in folded) else PENDING
-        return cls(state, message, ready, desired, folded)
+        expires = min((cause.expires for cause in folded), default=math.inf)
+        return cls(state, message, ready, desired, folded, expires=expires)
 
     def as_result(self) -> Result:
         return {

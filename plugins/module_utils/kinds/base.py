@@ -94,12 +94,12 @@ class ControllerPods(NamedTuple):
     """How to find the controller of a kind, in whichever namespace it runs."""
 
     title: str  #: Such as "Agent Substrate's controller".
-    labels: dict[str, str]  #: Those of its pods.
+    labels: dict[str, str]  #: Its pods have one of them.
     container: str = ""  #: The one whose log has its errors. By default the first.
     #: The reasons of the causes that only say that it has not acted. They become final if it is provably absent.
     silence: tuple[str, ...] = ("NoController",)
-    #: For one that is started on demand: the seconds for which it may have no pod.
-    startup: float = 0
+    #: For one that has no pod until it is needed: the controller that starts it.
+    started_by: ControllerPods | None = None
 
 
 class Kind:

@@ -25,6 +25,8 @@ from .core.pods import awaited_step, is_finished, is_ready, is_starting, pod_cau
 
 #: A cause that is normal for this many seconds or more only says that something has not happened yet.
 DELAY = 10
+#: Seconds in which one controller starts another that is needed.
+STARTUP = 40
 #: The Events of at most this many objects are read for one verdict.
 MOST_OBJECTS = 8
 SHOWN_EVENTS = 2
@@ -127,7 +129,8 @@ def _conditions(objects: Iterable[Manifest]) -> Iterator[Cause]:
 
 
 def _controller_pods(controller: ControllerPods, world: World) -> list[Manifest]:
-    return [pod for pod in world.list(POD, None, controller.labels) if not is_finished(pod) and not is_terminating(pod)]
+    found = world.select_all([Query(POD, None, (label,)) for label in controller.labels.items()])
+    return [pod for pods in found for pod in pods if not is_finished(pod) and not is_terminating(pod)]
 
 
 def _with_controller(
@@ -142,25 +145,31 @@ def _with_controller(
             hint = f"repair it first; {PREFLIGHT_HINT}"
             return [Cause("ControllerNotReady", why.object, message, hint, patience=DELAY, log=why.log), *causes]
         silence = next((cause for cause in causes if cause.reason in controller.silence), None)
-        if silence and not pods and _nothing_reconciles(kind, obj, world, controller.startup):
-            labels = ",".join(f"{key}={value}" for key, value in controller.labels.items())
+        if pods or not silence:
+            return causes
+        starter = controller.started_by
+        may_start = starter is not None and bool(_controller_pods(starter, world))
+        if _nothing_reconciles(kind, obj, world, STARTUP if may_start else DELAY - CLOCK_TOLERANCE):
+            gone = controller if may_start else starter or controller
+            labels = " or ".join(f"{key}={value}" for key, value in gone.labels.items())
             message = (
-                f"{controller.title} does not run: no pod has the label {labels}, "
+                f"{gone.title} does not run: no pod has the label {labels}, "
                 f"and no {kind.api.kind} has had its status written since this one changed"
             )
-            absent = replace(silence, message=message, hint=f"install or start it; {PREFLIGHT_HINT}", permanent=True)
+            hint = f"install or start it; {PREFLIGHT_HINT}"
+            absent = replace(silence, message=message, hint=hint, permanent=True, patience=DELAY)
             return [absent if cause is silence else cause for cause in causes]
     return causes
 
 
-def _nothing_reconciles(kind: Kind, obj: Manifest, world: World, startup: float) -> bool:
+def _nothing_reconciles(kind: Kind, obj: Manifest, world: World, seconds: float) -> bool:
     """A controller may run outside the cluster, or under other labels. Then it shows by the statuses that it writes."""
     siblings = world.select(Query(kind.api.at(obj["apiVersion"].rpartition("/")[2]), whole=True))
     uid = obj["metadata"]["uid"]
     changed = next((last_written(item) for item in siblings if item["metadata"]["uid"] == uid), 0)
     # Times are cut to whole seconds, so a write in the same second may have come before.
     untouched = all(last_written(item, "status") <= changed for item in siblings)
-    return untouched and 0 < changed <= world.now() - max(DELAY - CLOCK_TOLERANCE, startup)
+    return untouched and 0 < changed <= world.now() - seconds
 
 
 def _last_error(controller: ControllerPods, ref: Ref, world: World) -> list[Cause]:

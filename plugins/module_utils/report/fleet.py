@@ -37,9 +37,20 @@ class ObjectStatus(NamedTuple):
         _, namespace, name = self.alias or self.ref
         return f"{namespace}/{name}" if namespace else name
 
+    @property
+    def still_up(self) -> str:
+        """What serves while a rollout is under way, and is not in the count of ready ones."""
+        counts = (f"{counted(count, 'old worker')} on {image}" for image, count in self.readiness.outdated)
+        return listed(counts) if self.readiness.outdated else ""
+
+    @property
+    def old_workers(self) -> int:
+        return sum(count for _, count in self.readiness.outdated)
+
     def masked(self, mask: Callable[[str], str]) -> ObjectStatus:
         causes = tuple(replace(it, message=mask(it.message), hint=mask(it.hint)) for it in self.readiness.causes)
         readiness = replace(self.readiness, message=mask(self.readiness.message), causes=causes)
+        readiness = replace(readiness, caveat=mask(readiness.caveat))
         return self._replace(readiness=readiness, warnings=tuple(map(mask, self.warnings)))
 
 
@@ -109,6 +120,8 @@ class Fleet:
             parts.append(f"{states[READY]} of {counted(total, 'object')} ready{f', {others}' if others else ''}")
         elif self.is_empty:
             parts.append("nothing found to report on")
+        if idle := sum(bool(row.readiness.caveat) for row in self.rows):
+            parts.append(f"actors cannot start in {counted(idle, 'ready pool')}")
         if down:
             parts.append(f"{counted(down, 'node')} not Ready")
         elif not parts:
@@ -119,5 +132,5 @@ class Fleet:
 
 
 def by_urgency(rows: Iterable[ObjectStatus]) -> list[ObjectStatus]:
-    """Failed first and ready last; otherwise in the order given."""
-    return sorted(rows, key=lambda row: _URGENCY.get(row.readiness.state, len(_URGENCY)))
+    """Failed first, and last what is ready with no caveat; otherwise in the order given."""
+    return sorted(rows, key=lambda row: (_URGENCY.get(row.readiness.state, len(_URGENCY)), not row.readiness.caveat))

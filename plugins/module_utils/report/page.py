@@ -98,6 +98,7 @@ def _entry(entry: Sequence[tuple[ObjectStatus, Cause]]) -> Html:
             tag("span.dim", seen) if cause.object != str(row.ref) else None,
         ),
         tag("p", cause.message),
+        _still_up(row) if len(entry) == 1 else None,
         tag("p.fix", sentence(cause.hint)) if cause.hint else None,
     )
 
@@ -133,6 +134,7 @@ def _row(row: ObjectStatus) -> Html:
     bar = tag("div.bar", tag(f"i.{readiness.state}", style=f"width:{share:.1%}") if share else None)
     kind = kind.removesuffix(SECTIONS[row.section].noun.title().replace(" ", "")) if row.section in _MIXED else ""
     detail = ", ".join(filter(None, (kind, row.detail)))
+    old = f" + {row.old_workers} old" if row.old_workers else ""
     reasons = ", ".join(dict.fromkeys(cause.reason for cause in readiness.causes))
     return tag(
         "tr",
@@ -140,11 +142,21 @@ def _row(row: ObjectStatus) -> Html:
         tag("td", _state(readiness.state, readiness.state)),
         tag(
             "td",
-            tag("div.gauge", bar, tag("span", f"{readiness.ready} / {readiness.desired}")),
+            tag("div.gauge", bar, tag("span", f"{readiness.ready} / {readiness.desired}{old}")),
             title=readiness.message,
         ),
-        tag("td", tag(f"span.reason.{readiness.state}", reasons, " ") if reasons else None, tag("span.dim", detail)),
+        tag(
+            "td",
+            tag(f"span.reason.{readiness.state}", reasons, " ") if reasons else None,
+            tag("span.dim", detail),
+            _still_up(row),
+            tag(f"p.reason.{PENDING}", sentence(readiness.caveat)) if readiness.caveat else None,
+        ),
     )
+
+
+def _still_up(row: ObjectStatus) -> Html | None:
+    return tag("p", f"Still up: {row.still_up}.") if row.still_up else None
 
 
 def _grid(nodes: Sequence[NodeStatus]) -> Html | None:

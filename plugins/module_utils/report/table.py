@@ -38,13 +38,16 @@ def _rows(rows: Sequence[ObjectStatus]) -> Iterator[str]:
     yield layout.format(*cells[0])
     for row, line in zip(rows, cells[1:]):
         yield visible(layout.format(*line)).rstrip()
+        yield from _wrapped(f"{_MARGIN}up:  ", row.still_up)
+        yield from _wrapped(f"{_MARGIN}but: ", row.readiness.caveat)
         if not row.is_ready:
             yield from _causes(row)
 
 
 def _cells(row: ObjectStatus) -> tuple[str, str, str, str, str]:
     readiness, kind = row.readiness, (row.alias or row.ref).kind
-    return readiness.state, kind, row.name, f"{readiness.ready}/{readiness.desired}", row.detail
+    old = f" +{row.old_workers} old" if row.old_workers else ""
+    return readiness.state, kind, row.name, f"{readiness.ready}/{readiness.desired}{old}", row.detail
 
 
 def _causes(row: ObjectStatus) -> Iterator[str]:

@@ -6,6 +6,7 @@ import time
 
 from ..common.errors import Failure
 from ..common.model import Api, Params, Result
+from ..common.options import MIN_READY, PROOF
 from ..common.text import did_you_mean, listed
 from ..entry.task import Task
 from ..kinds.registry import KINDS, kind_for, kind_named
@@ -60,6 +61,8 @@ def _refuse_ignored(entry: Params, params: Params, api: Api) -> None:
     unused += ["proof"] * (params["proof"] != "workers") + ["settle"] * bool(params["settle"])
     if unused and params["state"] == "present":
         raise Failure("Invalid", f"state: present asks only that objects exist. Remove it, or {listed(unused)}.")
+    if params["state"] == "absent" and (unused := [name for name in unused if name in (*MIN_READY, *PROOF)]):
+        raise Failure("Invalid", f"state: absent waits until all is gone. Remove it, or {listed(unused)}.")
 
 
 def _locate(catalog: Catalog, word: str, api_version: str | None, optional: bool) -> Api | None:

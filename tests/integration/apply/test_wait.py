@@ -108,6 +108,7 @@ def test_absent_by_selector_covers_the_workers_of_a_pool_that_is_already_gone(ru
         ({"kind": "Node", "namespace": "a"}, {}, "namespace does not apply to a Node"),
         ({"kind": "Pod", "namespace": "a", "all_namespaces": True}, {}, "not both"),
         ({"kind": "WorkerPool", "drained": True}, {"state": "present", "proof": "serving"}, "or drained and proof"),
+        ({"kind": "WorkerPool", "drained": True, "min_ready": 1}, {"state": "absent"}, "Remove it, or min_ready."),
         ({"kind": "WorkerPool"}, {"settle": -1}, "settle must be 0 or more"),
     ],
 )

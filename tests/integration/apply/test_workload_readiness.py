@@ -108,6 +108,12 @@ def test_a_job_is_ready_while_it_runs_and_once_it_has_succeeded(apply, fails, la
     assert ending(fails("wait", resources=[{"kind": "Pod"}], namespace=namespace)) == ("Stalled", f"Pod{phase}")
 
 
+def test_deleting_a_running_job_is_a_disruption(apply):
+    apply(job("v1"))
+    result = apply(job("v1"), state="absent", allow_disruption=False)
+    assert (result["failure"]["reason"], "ends 1 running pod" in result["msg"]) == ("Disruptive", True)
+
+
 def test_a_kind_without_a_rule_is_said_to_be_not_judged(apply, run, namespace):
     assert apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}})["state"] == "unknown"
     assert run.progress == [f"Not judged, since there is no rule for the kind: ConfigMap {namespace}/c."]

@@ -120,6 +120,17 @@ def test_daemon_pods_that_a_quota_refuses(lab, domain, refused):
         domain(state="absent", wait=True)
 
 
+def test_a_deletion_waits_for_the_daemons(lab, domain, refused):
+    stored = domain(wait=True)["resource"]
+    nvidia.join(lab.api, stored, "node-1")
+    lab.eventually(lambda: domain(wait_for="formed")["readiness"]["ready"], "the daemon")
+    lab.fault(nvidia.DRIVER_NAMESPACE, "terminating", nvidia.daemon_name(stored) + "-*")
+    try:
+        assert "it is gone, but not all that it ran" in refused(state="absent", wait=True, wait_timeout=4)["msg"]
+    finally:
+        lab.heal(nvidia.DRIVER_NAMESPACE, "terminating")
+
+
 def test_no_controller(lab, refused, namespace):
     lab.fault(namespace, "paused")
     assert reasons(refused(**ONCE)) == ["NoController"]

@@ -32,7 +32,7 @@ def create(lab, namespace, api_version, kind, name, spec):
     return lab.api.create({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
 
 
-def test_a_new_image_that_cannot_be_pulled_fails_although_the_pool_counts_two_ready(pool, lab, namespace):
+def test_a_new_image_that_cannot_be_pulled_fails_although_the_pool_counts_two_ready(pool, run, lab, namespace):
     assert pool()["readiness"]["state"] == "ready"
     result = pool(image=f"{REPOSITORY}:missing", fail_fast=True)
     cause = cause_of(result, "Stalled", "ImagePullBackOff", "pending")
@@ -41,6 +41,12 @@ def test_a_new_image_that_cannot_be_pulled_fails_although_the_pool_counts_two_re
     assert result["changed"]
     assert f"Still up from before the change: 2 on {IMAGE}." in result["msg"]
     assert lab.api.get(VERSION, "WorkerPool", "p", namespace)["status"]["readyReplicas"] == 2
+    row, up, why = run("report", namespaces=[namespace])["table"][3:6]
+    assert ("0/2 +2 old" in row, up.strip(), "ImagePullBackOff" in why) == (
+        True,
+        f"up:  2 old workers on {IMAGE}",
+        True,
+    )
     assert pool(fail_fast=True)["readiness"]["state"] == "ready"
 
 

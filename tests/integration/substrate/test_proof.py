@@ -37,6 +37,9 @@ def test_serving_needs_a_config_and_workers_that_stay_up(pool, run, namespace):
     assert "DefaultConfigNotFound" in run.fails("apply", pools=[{"name": "p"}], wait=True, **batch)["msg"]
     assert "DefaultConfigNotFound" in run.fails("wait", resources=[{"kind": "WorkerPool"}], **batch)["msg"]
 
+    assert run("report", namespaces=[namespace])["report"]["message"].endswith("actors cannot start in 1 ready pool.")
+    assert not run("report", namespaces=[namespace], proof="serving")["report"]["ready"]
+
     run("sandbox_config", **CONFIG)
     assert pool(proof="serving", settle=1)["readiness"]["message"] == "1 of 1 worker is up to date and ready"
     result = pool(name="q", image=f"{REPOSITORY}:crash-later", proof="serving", fail_fast=True)

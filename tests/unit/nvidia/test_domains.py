@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.model import Goal, Ref
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.nvidia.domain import CLIQUE_KIND, DOMAIN_KIND
 from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile.targets import WaitTarget
+from ansible_collections.warmpool.k8s.tests.support.scenes import node, pod
 from ansible_collections.warmpool.k8s.tests.support.validating import validated
 from ansible_collections.warmpool.k8s.tests.support.world import Snapshot, replay
 
@@ -141,6 +142,7 @@ N1, N2 = ("n1", "c.1", "Ready"), ("n2", "c.1", "Ready")
         (domain(N1, N2, num_nodes=2), [clique(daemon(1))], FORMED, "pending TooFewNodes"),
         (domain(N1), [dead_pod("n1")], FORMED, "pending DaemonNotReady"),
         (domain(N1), [dead_pod("n1", uid="other")], FORMED, "ready"),
+        (domain(N1, N2), [{**dead_pod("n2"), "status": pod("n2")["status"]}], FORMED, "pending NodeNotReady"),
         (domain(N1, N2), [], ONE_CLIQUE, "ready"),
         (domain(N1, ("n2", "c.2", "Ready")), [], FORMED, "ready"),
         (domain(N1, ("n2", "c.2", "Ready")), [], ONE_CLIQUE, "pending SeveralCliques"),
@@ -148,7 +150,7 @@ N1, N2 = ("n1", "c.1", "Ready"), ("n2", "c.1", "Ready")
     ],
 )
 def test_formed(obj, others, goal, expected):
-    verdict = DOMAIN_KIND.judge(obj, Snapshot(*others), goal)
+    verdict = DOMAIN_KIND.judge(obj, Snapshot(*others, node("n1"), node("n2", ready=False)), goal)
     assert outcome(verdict) == expected
     assert (verdict.hold > 2) == (expected == "ready")
 

@@ -1,6 +1,7 @@
 """The table, the page and the artifacts of a given fleet."""
 
 from collections import Counter
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -136,3 +137,26 @@ def test_a_capability_is_proven_only_by_our_label():
     found = node("a", labels=labels, allocatable={"nvidia.com/gpu": 8, "ate.dev/kvm": 0})
     assert found.capabilities == {"gvisor": "proven", "microvm": "declared", "gpu": "declared"}
     assert found.gpus == "8 x H100"
+
+
+def test_a_stalled_rollout_shows_what_still_serves_beside_what_is_stuck():
+    row = pool("web", 0, Cause("ImagePullBackOff", "Pod ns/web-1", "cannot pull image w:2", "check its tag"))
+    stalled = fleet(row._replace(readiness=replace(row.readiness, outdated=(("w:1", 2), (MARKUP, 1)))))
+    assert table(stalled, 40)[3:6] == [
+        "pending  WorkerPool  ns/web  0/2 +3 old  gvisor",
+        f"         up:  2 old workers on w:1 and 1 old worker on {MARKUP}",
+        "         why: ImagePullBackOff (Pod ns/web-1): cannot pull image w:2",
+    ]
+    shown = Page(page(stalled, "Fleet"))
+    assert "0 / 2 + 3 old" in shown.text
+    assert shown.text.count(f"Still up: 2 old workers on w:1 and 1 old worker on {MARKUP}.") == 2
+
+
+def test_a_pool_where_no_actor_can_start_is_never_a_bare_ready():
+    row, caveat = pool("idle"), "no actor can start: no SandboxConfig is the default for gvisor"
+    both = fleet(pool("fine"), row._replace(readiness=replace(row.readiness, caveat=caveat)))
+    lines = table(both, 1)
+    assert lines[3:5] == ["ready    WorkerPool  ns/idle    2/2  gvisor", f"         but: {caveat}"]
+    assert lines[-1] == "READY: 2 of 2 objects ready; actors cannot start in 1 ready pool"
+    assert caveat[1:] in Page(page(both, "Fleet")).text
+    assert "actors cannot start" in artifacts(both)["message"]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from ...common.model import Cause, LogSource, Manifest, Ref
 from ...common.text import counted
 from ...common.values import condition, dig, is_terminating
 from ...common.world import Unreadable, World
-from .events import seconds
-from .events import warnings_about as warnings_about
+from .events import seconds, warnings_about
 from .placement import naming_cordons
 
 #: The scheduler often fails a pod once before room is made for it, as in a rollout.
@@ -49,18 +49,20 @@ def images(pod: Manifest) -> list[str]:
     return [container.get("image", "") for container in pod["spec"]["containers"]]
 
 
-def unsettled(pod: Manifest, settle: float, now: float) -> tuple[float, Cause] | None:
-    """For a ready pod that has not been up for long enough: the seconds that are left, and why they count."""
+def unsettled(pod: Manifest, settle: float, now: float) -> Cause | None:
+    """For a ready pod that has not been up for long enough. The cause expires once it has."""
     for container in dig(pod, "status", "containerStatuses", default=()):
         restarts = container.get("restartCount")
         needed = max(settle, RESTART_HOLD) if restarts else settle
         # The start is cut to whole seconds, so it may have been almost one later.
         left = needed and seconds(dig(container, "state", "running", "startedAt")) + 1 + needed - now
         if left > 0 and restarts:
-            return left, _crash(pod, container, restarts, "has just restarted", patience=needed + 2)
+            return replace(_crash(pod, container, restarts, "has just restarted", patience=needed + 2), expires=left)
         if left > 0:
             message = f"it has no readiness probe, and has been up for less than {settle:g} s"
-            return left, Cause("Settling", str(Ref.of(pod)), message, "wait, or lower settle", patience=math.inf)
+            return Cause(
+                "Settling", str(Ref.of(pod)), message, "wait, or lower settle", patience=math.inf, expires=left
+            )
     return None
 
 

@@ -12,7 +12,7 @@ from ...common.values import condition, controller_of, dig, is_terminating
 from ...common.world import Query, Unreadable, World
 from ..base import Disruption, Kind
 from . import apis, deletion
-from .placement import node_causes, node_name
+from .counting import count_pods, ready_by_image
 from .pods import ended, images, is_finished, is_ready, is_starting, pod_causes
 
 #: Seconds in which a status catches up with something that has just been put right.
@@ -20,6 +20,10 @@ STATUS_PATIENCE = 2
 #: Seconds in which a running controller gets to a change, also when it has many before it.
 CONTROLLER_PATIENCE = 10
 
+_BLOCKED_HINT = (
+    "this pod has an earlier spec, and a StatefulSet updates nothing while a pod is not ready; "
+    "if the new spec cures that, delete the pod, whose volume claims stay"
+)
 _OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
 
 
@@ -34,11 +38,11 @@ class Pod(RunsPods):
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         if is_finished(obj):
             return Readiness.not_ready(f"it has {obj['status']['phase']}", 0, 1, [replace(ended(obj), permanent=True)])
-        if lost := node_causes([obj], world):
-            return Readiness.not_ready("its node is not Ready", 0, 1, lost.values())
-        if is_ready(obj):
+        count = count_pods([obj], world)
+        if count.up:
             return Readiness.proven("it is Ready", 1, 1)
-        return Readiness.not_ready("it is not Ready", 0, 1, pod_causes([obj], world))
+        message = "it says Ready, and does not count" if is_ready(obj) else "it is not Ready"
+        return Readiness.not_ready(message, 0, 1, [*count.causes, *pod_causes([obj], world)])
 
 
 class Job(RunsPods):
@@ -59,9 +63,11 @@ class Job(RunsPods):
             hint = "set spec.suspend to false, or see why its queue does not admit it"
             cause = Cause("Suspended", name, "it starts no pod", hint, patience=CONTROLLER_PATIENCE)
             return Readiness.not_ready("it is suspended", 0, 1, [cause])
-        if dig(obj, "status", "ready"):
+        pods = [pod for pod in _readable_pods(obj, world) if not is_finished(pod)]
+        count = count_pods(pods, world)
+        if count.limit(dig(obj, "status", "ready", default=0)):
             return Readiness.proven("it runs", 1, 1)
-        return Readiness.not_ready("it does not run yet", 0, 1, pod_causes(_readable_pods(obj, world), world))
+        return Readiness.not_ready("it does not run yet", 0, 1, [*count.causes, *pod_causes(pods, world)])
 
     def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
         return pods_of(obj, world)
@@ -83,9 +89,8 @@ class Workload(RunsPods):
         if dig(obj, "status", "observedGeneration") != obj["metadata"]["generation"]:
             return Readiness.not_ready("its controller has not seen the current spec", 0, desired, [unobserved(obj)])
         pods = [pod for pod in _readable_pods(obj, world) if not is_terminating(pod)]
-        lost = node_causes(pods, world)
-        if lost:
-            available = min(available, sum(is_ready(pod) and node_name(pod) not in lost for pod in pods))
+        count = count_pods(pods, world)
+        available = count.limit(available)
         # A StatefulSet's partition keeps pods on their old revision on purpose.
         kept = min(total - updated, desired, dig(obj, "spec", "updateStrategy", "rollingUpdate", "partition") or 0)
         ready = max(0, available - (total - updated - kept))  # Old pods may be the available ones.
@@ -95,11 +100,12 @@ class Workload(RunsPods):
         needed = goal.needed(desired)
         if ready >= needed and (goal.min_ready is not None or total == desired):
             return Readiness.proven(message, ready, desired)
-        causes = [*lost.values(), *_template_causes(obj, pods, world), *_rollout_causes(obj, pods, total - updated)]
+        causes = [*count.causes, *_template_causes(obj, pods, world), *_rollout_causes(obj, pods, total - updated)]
         if needed > desired:
             too_few = f"min_ready is {needed}, and it wants only {desired}"
             causes.append(Cause("TooFewReplicas", str(Ref.of(obj)), too_few, "raise replicas or lower min_ready"))
-        return Readiness.not_ready(message, ready, desired, causes)
+        old = [pod for pod in pods if total > updated + kept and not is_updated(pod, obj)]
+        return replace(Readiness.not_ready(message, ready, desired, causes), outdated=ready_by_image(old, world))
 
     def owned(self, obj: Manifest, world: World) -> Iterable[Manifest]:
         return pods_of(obj, world)
@@ -121,6 +127,13 @@ def pods_of(workload: Manifest, world: World) -> list[Manifest]:
     if workload["kind"] == apis.DEPLOYMENT.kind:  # Its ReplicaSets are named after it.
         return [pod for pod in pods if controller_of(pod).get("name", "").rpartition("-")[0] == metadata["name"][:242]]
     return [pod for pod in pods if controller_of(pod).get("uid") == metadata["uid"]]
+
+
+def is_updated(pod: Manifest, workload: Manifest) -> bool:
+    """Only a StatefulSet names its revision. For the others the images tell, to which a webhook may have added."""
+    if revision := dig(workload, "status", "updateRevision"):
+        return bool(dig(pod, "metadata", "labels", "controller-revision-hash") == revision)
+    return set(images(workload["spec"]["template"])) <= set(images(pod))
 
 
 def unobserved(workload: Manifest) -> Cause:
@@ -155,11 +168,12 @@ def _readable_pods(workload: Manifest, world: World) -> list[Manifest]:
 
 
 def _template_causes(workload: Manifest, pods: Sequence[Manifest], world: World) -> Iterator[Cause]:
-    """What ails a pod with other images may be just what the change cures, so it is never final."""
-    wanted = images(workload["spec"]["template"])
-    yield from pod_causes([pod for pod in pods if images(pod) == wanted], world)
-    for cause in pod_causes([pod for pod in pods if images(pod) != wanted], world):
-        yield replace(cause, permanent=False, patience=max(cause.patience, CONTROLLER_PATIENCE))
+    """What ails an old pod may be just what the change cures, so it is never final."""
+    yield from pod_causes([pod for pod in pods if is_updated(pod, workload)], world)
+    in_order = dig(workload, "spec", "podManagementPolicy") == "OrderedReady"
+    for cause in pod_causes([pod for pod in pods if not is_updated(pod, workload)], world):
+        hint = _BLOCKED_HINT if in_order else cause.hint
+        yield replace(cause, hint=hint, permanent=False, patience=max(cause.patience, CONTROLLER_PATIENCE))
 
 
 def _rollout_causes(workload: Manifest, pods: Sequence[Manifest], old: int) -> Iterator[Cause]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...common.model import Goal, Manifest, Ref
+from ...common.model import Cause, Goal, Manifest, Ref
 from ...common.text import counted
 from ...common.values import controller_of, dig, is_terminating
 from ...common.world import Unreadable, World
-from ..core.pods import warnings_about
+from ..core.apis import POD
+from ..core.counting import count_pods
+from ..core.events import warnings_about
 from .engines import CACHE, MASTER, WORKER, Engine, template_of
 from .pending_edits import pending_edits
 
@@ -29,6 +32,8 @@ class Component(NamedTuple):
     behind: str = ""
     #: Pods that keep an older spec until somebody deletes them.
     outdated: int = 0
+    #: Why pods that say Ready are left out of `ready`.
+    uncounted: Sequence[Cause] = ()
 
     def passes(self, goal: Goal) -> bool:
         if self.missing:
@@ -73,6 +78,14 @@ def from_status(runtime: Manifest, engine: Engine, role: str) -> Component:
     return Component(role, _ref(runtime, engine, role), desired, ready, total, behind=behind)
 
 
+def pods_behind(workload: Manifest | None, world: World) -> Sequence[Manifest]:
+    """Empty for a user who may not read them."""
+    if workload and (labels := dig(workload, "spec", "selector", "matchLabels")):
+        with suppress(Unreadable):
+            return world.list(POD, workload["metadata"]["namespace"], labels)
+    return ()
+
+
 def warnings(obj: Manifest, world: World) -> list[Manifest]:
     """Events only explain a verdict, so the right to read them is not needed."""
     with suppress(Unreadable):
@@ -111,22 +124,22 @@ def _component(runtime: Manifest, engine: Engine, role: str, world: World) -> Co
         return from_status(runtime, engine, role)
     if workload is None or is_terminating(workload) or _is_left_over(workload, runtime):
         return Component(role, ref, _desired(runtime, engine, role, 0), missing=True)
-    status = workload.get("status", {})
+    status, count = workload.get("status", {}), count_pods(pods_behind(workload, world), world)
     if role == engine.roles[-1]:
-        desired, ready = status.get("desiredNumberScheduled", 0), status.get("numberReady", 0)
-        return Component(role, ref, desired, min(ready, desired), desired, workload)
+        desired, ready = status.get("desiredNumberScheduled", 0), count.limit(status.get("numberReady", 0))
+        return Component(role, ref, desired, min(ready, desired), desired, workload, uncounted=count.causes)
 
     requested = dig(workload, "spec", "replicas", default=1)
     desired = _desired(runtime, engine, role, requested)
     total, ready, updated = (status.get(key, 0) for key in ("replicas", "readyReplicas", "updatedReplicas"))
     pending = next(pending_edits(runtime, engine, role, workload), "")
     behind = pending or ("replicas" if requested != desired else "")
+    part = Component(role, ref, desired, 0, total, workload, behind=behind, uncounted=count.causes)
     if pending or status.get("observedGeneration", 0) < workload["metadata"].get("generation", 0):
-        return Component(role, ref, desired, 0, total, workload, behind=behind)
+        return part
     if dig(workload, "spec", "updateStrategy", "type") == "OnDelete":
-        return Component(role, ref, desired, ready, total, workload, behind=behind, outdated=total - updated)
-    # The ready pods may be the old ones.
-    return Component(role, ref, desired, max(0, ready - (total - updated)), total, workload, behind=behind)
+        return part._replace(ready=count.limit(ready), outdated=total - updated)
+    return part._replace(ready=max(0, count.limit(ready) - (total - updated)))  # The ready pods may be the old ones.
 
 
 def _is_left_over(workload: Manifest, runtime: Manifest) -> bool:

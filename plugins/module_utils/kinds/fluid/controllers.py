@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from ...common.model import Manifest, Ref
-from ...common.values import dig
-from ...common.world import Unreadable, World
+from ...common.world import World
 from ..base import ControllerPods
-from ..core.apis import POD
-from .components import components
+from .components import components, pods_behind
 from .engines import Engine, claim_of, engine_of
 
 #: It reconciles DataLoads too.
@@ -18,7 +15,8 @@ DATASET_CONTROLLER = ControllerPods("Fluid's Dataset controller", {"control-plan
 
 
 def engine_controller(engine: Engine) -> ControllerPods:
-    return ControllerPods(f"Fluid's {engine.kind} controller", {"control-plane": engine.controller}, startup=40)
+    labels = {"control-plane": engine.controller}
+    return ControllerPods(f"Fluid's {engine.kind} controller", labels, started_by=DATASET_CONTROLLER)
 
 
 def owned_by(runtime: Manifest, world: World) -> Iterator[Manifest]:
@@ -26,8 +24,6 @@ def owned_by(runtime: Manifest, world: World) -> Iterator[Manifest]:
     ref = Ref.of(runtime)
     for workload in filter(None, (part.workload for part in components(runtime, engine_of(runtime), world))):
         yield workload
-        if labels := dig(workload, "spec", "selector", "matchLabels"):
-            with suppress(Unreadable):
-                yield from world.list(POD, ref.namespace, labels)
+        yield from pods_behind(workload, world)
     if claim := claim_of(ref, world):
         yield claim

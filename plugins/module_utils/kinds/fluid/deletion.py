@@ -95,7 +95,7 @@ def remains(ref: Ref, obj: Manifest | None, world: World) -> Iterator[Cause]:
     with suppress(Unreadable):
         claim = claim_of(ref, world)
         if claim and is_fluids(claim) and is_terminating(claim):
-            hint = "remove the pods that mount it"
+            hint = "stop the pods that mount it, or scale down what runs them"
             yield Cause("Terminating", str(Ref.of(claim)), "it is being deleted", hint, patience=DELETION_PATIENCE)
     for labels in ({"release": ref.name, "fluid.io/managed-by": "fluid"}, {"cacheruntime.fluid.io/name": ref.name}):
         with suppress(Unreadable):
@@ -110,10 +110,11 @@ def remains(ref: Ref, obj: Manifest | None, world: World) -> Iterator[Cause]:
 def _holders(ref: Ref, obj: Manifest, world: World) -> Iterator[Cause]:
     dataset = obj if ref.kind == DATASET.kind else namesake(DATASET, obj, world)
     for pod in _users(ref, dataset, world):
-        hint = "remove the pod; Fluid then finishes the deletion"
+        hint = "stop the pod, or scale down what runs it; Fluid then finishes the deletion"
         yield Cause("InUse", str(Ref.of(pod)), "it mounts the claim", hint, patience=DELETION_PATIENCE)
     for reference in _references(dataset, world):
-        yield Cause("InUse", f"{DATASET.kind} {reference}", "it refers to this Dataset", "delete it")
+        hint = "stop the pods that mount it, then delete it"
+        yield Cause("InUse", f"{DATASET.kind} {reference}", "it refers to this Dataset", hint)
 
 
 def _users(ref: Ref, dataset: Manifest | None, world: World) -> list[Manifest]:

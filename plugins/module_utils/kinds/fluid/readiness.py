@@ -10,9 +10,11 @@ from ...common.model import READY, Cause, Goal, Manifest, Readiness, Ref, groupe
 from ...common.text import listed
 from ...common.values import dig, is_terminating
 from ...common.world import Unreadable, World
+from ..core.counting import ready_by_image
+from ..core.workloads import is_updated
 from ..rules.names import DNS_1035_LABEL
 from . import stalls
-from .components import Component, components, from_status
+from .components import Component, components, from_status, pods_behind
 from .credentials import scrubbed
 from .engines import (
     DATASET,
@@ -105,11 +107,17 @@ def _judge(runtime: Manifest, engine: Engine, dataset: Manifest | None, world: W
     if unready:
         if claim is None:
             causes += stalls.claim_causes(claim, runtime, dataset, world)
-        return Readiness.not_ready(listed(unready), *counts, causes)
+        return replace(Readiness.not_ready(listed(unready), *counts, causes), outdated=_old_workers(unready, world))
     causes += stalls.claim_causes(claim, runtime, dataset, world)
     if causes:
         return Readiness.not_ready(_claim_state(claim, causes), *counts, causes)
     return _through_origin(dataset, world, goal) or Readiness.proven(_summary(parts), *counts)
+
+
+def _old_workers(parts: Iterable[Component], world: World) -> tuple[tuple[str, int], ...]:
+    """Those that a rolling update has yet to replace."""
+    rolling = [part.workload for part in parts if part.role == WORKER and part.workload and not part.outdated]
+    return ready_by_image((pod for it in rolling for pod in pods_behind(it, world) if not is_updated(pod, it)), world)
 
 
 def _obstacle(dataset: Manifest, engine: Engine) -> Cause | None:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from ...common.model import ERROR, Cause, Manifest, Ref
 from ...common.values import condition, dig, is_terminating
 from ...common.world import Unreadable, World
-from ..core.apis import PERSISTENT_VOLUME_CLAIM, POD
+from ..core.apis import PERSISTENT_VOLUME_CLAIM
 from ..core.pods import pod_causes
 from .checks import check_runtime
-from .components import Component, warnings
+from .components import Component, pods_behind, warnings
 from .engines import WORKER, Engine, engine_of, is_fluids
 from .setup_steps import is_taken_up
 
@@ -149,11 +148,10 @@ def workload_causes(part: Component, dataset: Manifest, world: World) -> Iterato
             message = event.get("message", "").rpartition(" failed error: ")[2]
             hint = "check the namespace's quotas, and that it admits privileged pods"
             yield Cause("FailedCreate", str(part.ref), message, hint, patience=ARRIVAL_PATIENCE)
-    if labels := dig(workload, "spec", "selector", "matchLabels"):
-        with suppress(Unreadable):
-            for cause in pod_causes(world.list(POD, part.ref.namespace, labels), world):
-                crowded = part.role == WORKER and cause.reason == "Unschedulable" and "anti-affinity" in cause.message
-                yield _exclusive(cause, dataset) if crowded else cause
+    yield from part.uncounted
+    for cause in pod_causes(pods_behind(workload, world), world):
+        crowded = part.role == WORKER and cause.reason == "Unschedulable" and "anti-affinity" in cause.message
+        yield _exclusive(cause, dataset) if crowded else cause
 
 
 def _exclusive(cause: Cause, dataset: Manifest) -> Cause:
@@ -161,7 +159,10 @@ def _exclusive(cause: Cause, dataset: Manifest) -> Cause:
         why = "the nodes are held by workers of Datasets whose placement is Exclusive"
     else:
         why = "the Dataset's placement is Exclusive, so each worker needs a node with no other Fluid worker"
-    hint = "add nodes, lower replicas, or recreate all Datasets that are to share nodes with placement: Shared"
+    hint = (
+        "add nodes, lower replicas, or recreate all Datasets that are to share nodes with placement: Shared, "
+        "which empties their caches"
+    )
     return replace(cause, reason="ExclusivePlacement", message=f"{why} ({cause.message})", hint=hint)
 
 

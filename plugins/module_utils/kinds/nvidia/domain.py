@@ -29,6 +29,11 @@ GOAL_OPTIONS: ArgSpec = {
     "single_clique": {"type": "bool", "default": False},
 }
 
+#: The label is named after the chart, which had the second name up to 25.12.
+_CONTROLLER = ControllerPods(
+    "the controller of NVIDIA's DRA driver",
+    {"dra-driver-nvidia-gpu-component": "controller", "nvidia-dra-driver-gpu-component": "controller"},
+)
 _MODE = ("spec", "channel", "allocationMode")
 #: The valid names that YAML reads as something other than text.
 _NOT_TEXT = re.compile(r"y|n|yes|no|on|off|true|false|null|0x[0-9a-f]+|0o[0-7]+|0b[01]+|[0-9]+(\.[0-9]*)?(e-?[0-9]+)?")
@@ -115,9 +120,7 @@ class Domain(Kind):
         return made_for(obj["metadata"]["uid"], world)
 
     def controller(self, obj: Manifest) -> ControllerPods:
-        return ControllerPods(
-            "the controller of NVIDIA's DRA driver", {"nvidia-dra-driver-gpu-component": "controller"}
-        )
+        return _CONTROLLER
 
     def summary(self, obj: Manifest, world: World) -> Summary:
         return domain_summary(obj, world)

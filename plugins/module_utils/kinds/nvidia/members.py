@@ -11,7 +11,9 @@ from ...common.text import counted, listed
 from ...common.values import dig
 from ...common.world import Unreadable, World
 from ..core.apis import DAEMON_SET, POD
-from ..core.pods import is_ready, pod_causes, warnings_about
+from ..core.events import warnings_about
+from ..core.placement import node_causes
+from ..core.pods import is_ready, pod_causes
 
 GROUP, VERSION = "resource.nvidia.com", "v1beta1"
 DOMAIN = Api(GROUP, VERSION, "ComputeDomain", "computedomains")
@@ -57,6 +59,7 @@ def members_of(domain: Manifest, world: World) -> list[DomainNode]:
     }
     down = {member.node for member in members.values() if not member.ready}
     down.update(dig(pod, "spec", "nodeName") for pod in _pods(uid, world) if not is_ready(pod))
+    down.update(node_causes(_pods(uid, world), world))
     with suppress(Unreadable):
         cliques = {clique["metadata"]["name"].partition(".")[2]: clique for clique in cliques_of(uid, world)}
         daemons = [daemon for clique in cliques.values() for daemon in daemons_of(clique)]
@@ -67,7 +70,9 @@ def members_of(domain: Manifest, world: World) -> list[DomainNode]:
 
 
 def daemon_causes(about: Ref, uid: str, members: Sequence[DomainNode], world: World) -> Iterator[Cause]:
-    if nodes := [member.node for member in members if not member.ready]:
+    lost = node_causes(_pods(uid, world), world)
+    yield from lost.values()
+    if nodes := [member.node for member in members if not member.ready and member.node not in lost]:
         message = f"the IMEX daemon is not Ready on {listed(nodes, SHOWN_NODES)}"
         hint = "read its pod's log in the driver's namespace; nvidia-imex.service must be masked on the node"
         yield Cause("DaemonNotReady", str(about), message, hint, patience=DAEMON_PATIENCE)

@@ -35,7 +35,10 @@ def template_problem(template: Manifest, domain: Manifest, world: World) -> Caus
     owner = _domain_with(uid, template["metadata"]["namespace"], world) if uid else None
     if owner and not is_terminating(owner):
         message = f"it belongs to {Ref.of(owner)}, so pods that claim it join that domain"
-        hint = f"{_RENAME}, or delete that domain; deleting the template alone hangs on the driver's finalizer"
+        hint = (
+            f"{_RENAME}, or delete that domain once no workload uses it; "
+            "deleting the template alone hangs on the driver's finalizer"
+        )
     elif owner or is_terminating(template):
         hint = f"wait until it is gone, or {_RENAME}"
         return Cause("TemplateNameTaken", name, "it is about to be removed", hint, patience=_REMOVAL_PATIENCE)

@@ -6,9 +6,7 @@ and for good after an update that the controller could not pass on.
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +14,7 @@ from ...common.model import READY, Cause, Goal, Manifest, Readiness, grouped
 from ...common.text import counted, listed
 from ...common.values import differences, dig, is_terminating
 from ...common.world import Unreadable, World
+from ..core.counting import ready_by_image
 from ..core.events import CLOCK_TOLERANCE
 from ..core.placement import node_causes, node_name
 from ..core.pods import RESTART_HOLD, is_ready, unsettled
@@ -40,7 +39,7 @@ def judge(pool: Manifest, world: World, goal: Goal) -> Readiness:
     verdict = Readiness.not_ready(message, 0, spec.replicas(pool), why)
     with suppress(Unreadable):
         if dig(pool, "status", "replicas"):
-            return replace(verdict, outdated=_by_image(workers(pool, world), world))
+            return replace(verdict, outdated=ready_by_image(workers(pool, world), world))
     return verdict
 
 
@@ -112,7 +111,8 @@ def _judge_rollout(pool: Manifest, deployment: Manifest, world: World, goal: Goa
         ready = min(available, updated, len(up))
         if old:
             new = {pod["metadata"]["name"] for pod in pods}
-            outdated = _by_image((pod for pod in workers(pool, world) if pod["metadata"]["name"] not in new), world)
+            others = [pod for pod in workers(pool, world) if pod["metadata"]["name"] not in new]
+            outdated = ready_by_image(others, world)
     message = _count(ready, desired)
     if ready < needed or not (goal.min_ready is not None or total == updated == desired):
         leaving = max(old, total - desired)
@@ -134,13 +134,6 @@ def _count(ready: int, desired: int) -> str:
     return f"{ready} of {counted(desired, 'worker')} {'is' if desired == 1 else 'are'} up to date and ready"
 
 
-def _by_image(pods: Iterable[Manifest], world: World) -> tuple[tuple[str, int], ...]:
-    """Of the pods that are ready on a Ready node."""
-    ready = [*filter(is_ready, pods)]
-    lost = node_causes(ready, world)
-    return tuple(Counter(pod["spec"]["containers"][0]["image"] for pod in ready if node_name(pod) not in lost).items())
-
-
 def _settled(verdict: Readiness, up: Sequence[Manifest], needed: int, settle: float, world: World) -> Readiness:
     """`verdict`, unless too few of its workers have been up for long enough."""
     now = world.now()
@@ -149,11 +142,10 @@ def _settled(verdict: Readiness, up: Sequence[Manifest], needed: int, settle: fl
     if steady >= needed:
         return verdict
     longest = max(settle, RESTART_HOLD)
-    if any(left > longest + CLOCK_TOLERANCE for left, _ in young):  # A start in the future: use our own clock.
+    if any(cause.expires > longest + CLOCK_TOLERANCE for cause in young):  # A start in the future: use our own clock.
         return replace(verdict, hold=longest)
     message = f"{_count(steady, verdict.desired)}; {len(young)} more must stay up a little longer"
-    waiting = Readiness.not_ready(message, steady, verdict.desired, (cause for _, cause in young))
-    return replace(waiting, outdated=verdict.outdated, expires=min((left for left, _ in young), default=math.inf))
+    return replace(Readiness.not_ready(message, steady, verdict.desired, young), outdated=verdict.outdated)
 
 
 def _serving(verdict: Readiness, pool: Manifest, up: Sequence[Manifest], goal: Goal, world: World) -> Readiness:
