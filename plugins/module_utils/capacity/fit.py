@@ -80,7 +80,7 @@ class _Verdict(NamedTuple):
     limited_by: tuple[str, ...]
 
 
-class Planner:
+class FitCalculator:
     def __init__(self, hosts: Sequence[Host]) -> None:
         self._hosts = hosts
         self._verdicts: dict[str, list[_Verdict]] = {}
@@ -93,14 +93,14 @@ class Planner:
         shortages = {name: _shortage(name, amount) for name, amount in fit.takes.items()}
         for host, (barriers, room, limited_by) in zip(self._hosts, self._judge(pod, fit.takes)):
             own = host.workers.get(key, ())
-            running = sum(not tenant.leaving for tenant in own) if own else 0
+            running = sum(not placed.leaving for placed in own) if own else 0
             fit.running += running
             more = 0 if barriers else room
             workers = more + running
             if demand.replaces and own:
                 free = dict(host.free)
-                for tenant in own:
-                    add(free, tenant.takes)
+                for placed in own:
+                    add(free, placed.takes)
                 room, limited_by = _room(free, fit.takes)
                 workers = 0 if barriers else room
             if workers:
@@ -125,8 +125,8 @@ def crowded_out(fits: Sequence[Fit]) -> list[Fit]:
     free = {share.host.name: dict(share.host.free) for fit in fits for share in fit.shares}
     for fit in fits:
         for share in fit.shares:
-            for tenant in share.host.workers.get(fit.demand.key, ()) if fit.demand.replaces else ():
-                add(free[share.host.name], tenant.takes)
+            for placed in share.host.workers.get(fit.demand.key, ()) if fit.demand.replaces else ():
+                add(free[share.host.name], placed.takes)
     short = []
     for fit in sorted(fits, key=lambda fit: (len(fit.shares), fit.capacity)):
         missing = fit.desired - (0 if fit.demand.replaces else fit.running)

@@ -16,7 +16,7 @@ from .amounts import Amounts, add, amounts_of, footprint
 PoolKey = tuple[str, str]
 
 
-class Tenant(NamedTuple):
+class PlacedPod(NamedTuple):
     """All that is kept of a pod."""
 
     node: str
@@ -29,27 +29,27 @@ class Tenant(NamedTuple):
 class Host:
     node: Manifest
     free: Amounts
-    workers: dict[PoolKey, list[Tenant]] = field(default_factory=dict)
+    workers: dict[PoolKey, list[PlacedPod]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return str(self.node["metadata"]["name"])
 
 
-def tenant_of(pod: Manifest) -> Tenant | None:
+def placed_pod(pod: Manifest) -> PlacedPod | None:
     """None for a pod that holds no room. One that is terminating still does."""
     if not dig(pod, "spec", "nodeName") or is_finished(pod):
         return None
     name = dig(pod, "metadata", "labels", POOL_LABEL)
     pool = (pod["metadata"]["namespace"], name) if name else None
-    return Tenant(pod["spec"]["nodeName"], footprint(pod), pool, is_terminating(pod))
+    return PlacedPod(pod["spec"]["nodeName"], footprint(pod), pool, is_terminating(pod))
 
 
-def hosts_of(nodes: Iterable[Manifest], tenants: Iterable[Tenant | None]) -> list[Host]:
+def hosts_of(nodes: Iterable[Manifest], pods: Iterable[PlacedPod | None]) -> list[Host]:
     hosts = {node["metadata"]["name"]: Host(node, amounts_of(dig(node, "status", "allocatable"))) for node in nodes}
-    for tenant in tenants:
-        if tenant and (host := hosts.get(tenant.node)):
-            add(host.free, tenant.takes, -1)
-            if tenant.pool:
-                host.workers.setdefault(tenant.pool, []).append(tenant)
+    for placed in pods:
+        if placed and (host := hosts.get(placed.node)):
+            add(host.free, placed.takes, -1)
+            if placed.pool:
+                host.workers.setdefault(placed.pool, []).append(placed)
     return list(hosts.values())

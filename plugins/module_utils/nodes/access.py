@@ -13,7 +13,7 @@ from ..common.model import Api, ArgSpec, Manifest
 from ..common.values import dig, pick
 from ..kinds.core.apis import NODE
 from ..kinds.rules.names import SUBDOMAIN
-from .matching import Machine, Matches, match
+from .matching import Matches, NodeEntry, match
 
 #: The options that say which Node an entry means.
 IDENTITY: ArgSpec = {
@@ -47,14 +47,14 @@ def essentials(node: Manifest) -> Manifest:
     }
 
 
-def find_nodes(client: Client, machines: Sequence[Machine], trim: Callable[[Manifest], Manifest]) -> Matches:
-    names = sorted({word for machine in machines for word in machine.words if SUBDOMAIN.accepts(word)})
+def find_nodes(client: Client, entries: Sequence[NodeEntry], trim: Callable[[Manifest], Manifest]) -> Matches:
+    names = sorted({word for entry in entries for word in entry.words if SUBDOMAIN.accepts(word)})
     if len(names) <= MOST_SINGLE_READS:
         nodes = [trim(node) for node in client.each(lambda name: client.get(NODE, None, name), names) if node]
         found = {node["metadata"]["name"] for node in nodes}
-        if all(found.intersection(machine.words) for machine in machines if machine.aliases):
-            return match(machines, nodes)
-    return match(machines, client.list(NODE, trim=trim).items)
+        if all(found.intersection(entry.words) for entry in entries if entry.aliases):
+            return match(entries, nodes)
+    return match(entries, client.list(NODE, trim=trim).items)
 
 
 def patch_node(client: Client, node: Manifest, patch_for: Callable[[Manifest], Manifest], dry_run: bool) -> None:

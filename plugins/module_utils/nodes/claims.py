@@ -13,7 +13,7 @@ from ..kinds.rules.names import LABEL_VALUE, QUALIFIED_NAME
 from ..kinds.rules.tolerations import EFFECTS
 
 #: A label's value by its key, or a taint's by "key:effect". None asks that there be none.
-Wishes = dict[str, Optional[str]]
+DesiredValues = dict[str, Optional[str]]
 
 DEFAULT_OWNER = "default"
 #: It ends an annotation's key, after "owner.".
@@ -23,31 +23,31 @@ _DRIVERS_LABEL = "resource.nvidia.com/computeDomain"
 
 @dataclass(frozen=True)
 class Claim:
-    """All that one owner wants on one node. A field that is missing from `wishes` is left alone."""
+    """All that one owner wants on one node. A field that is missing from `desired` is left alone."""
 
     owner: str
-    wishes: dict[str, Wishes]  #: By field: labels, taints.
-    keep: tuple[str, ...] = ()  #: Patterns of keys that stay although they are not wished for.
+    desired: dict[str, DesiredValues]  #: By field: labels, taints.
+    keep: tuple[str, ...] = ()  #: Patterns of keys that stay although they are not desired.
 
     @property
     def sets_anything(self) -> bool:
-        return any(value is not None for wishes in self.wishes.values() for value in wishes.values())
+        return any(value is not None for desired in self.desired.values() for value in desired.values())
 
 
 def read_claim(entry: Params, default_owner: str) -> tuple[Claim, list[Finding]]:
     """One element of the option `nodes`."""
     owner = entry.get("owner") or default_owner or DEFAULT_OWNER
     findings = list(_OWNER.check(owner, "owner"))
-    wishes: dict[str, Wishes] = {}
+    desired: dict[str, DesiredValues] = {}
     if entry.get("labels") is not None:
-        wishes["labels"] = {str(key): as_text(value) for key, value in entry["labels"].items()}
-        for key, value in wishes["labels"].items():
+        desired["labels"] = {str(key): as_text(value) for key, value in entry["labels"].items()}
+        for key, value in desired["labels"].items():
             findings += _check_label(key, value)
     if entry.get("taints") is not None:
-        wishes["taints"] = {}
+        desired["taints"] = {}
         for index, given in enumerate(entry["taints"]):
-            findings += _add_taint(wishes["taints"], f"taints[{index}]", given)
-    return Claim(owner, wishes, tuple(entry.get("keep") or ())), findings
+            findings += _add_taint(desired["taints"], f"taints[{index}]", given)
+    return Claim(owner, desired, tuple(entry.get("keep") or ())), findings
 
 
 def taint_id(taint: Manifest) -> str:
@@ -76,7 +76,7 @@ def _check_pair(path: str, key: str, value: Any) -> Iterator[Finding]:
     yield from LABEL_VALUE.check(value, path)
 
 
-def _add_taint(wishes: Wishes, path: str, given: Any) -> list[Finding]:
+def _add_taint(desired: DesiredValues, path: str, given: Any) -> list[Finding]:
     if isinstance(given, str):
         pair, _, effect = given.partition(":")
         key, _, value = pair.partition("=")
@@ -94,6 +94,6 @@ def _add_taint(wishes: Wishes, path: str, given: Any) -> list[Finding]:
     if effect not in EFFECTS:
         found = f'"{effect}" is no effect' if effect else "the effect is missing"
         findings.append(Finding(path, found, "use NoSchedule, PreferNoSchedule or NoExecute"))
-    elif wishes.setdefault(taint_id({"key": key, "effect": effect}), value) != value:
+    elif desired.setdefault(taint_id({"key": key, "effect": effect}), value) != value:
         findings.append(Finding(path, f"{key}:{effect} is given twice, with different values", "keep one"))
     return findings

@@ -13,7 +13,7 @@ from ..common.values import dig
 HINTED_MISSES = 5
 
 
-class Machine(NamedTuple):
+class NodeEntry(NamedTuple):
     name: str
     #: Other names and addresses. Without any, only a Node of exactly that name matches.
     aliases: tuple[str, ...] = ()
@@ -29,33 +29,33 @@ class Machine(NamedTuple):
 
 
 class Matches(NamedTuple):
-    nodes: dict[str, Manifest]  #: By the machine's name.
+    nodes: dict[str, Manifest]  #: By the entry's name.
     findings: list[Finding]
 
 
-def match(machines: Sequence[Machine], nodes: Sequence[Manifest]) -> Matches:
+def match(entries: Sequence[NodeEntry], nodes: Sequence[Manifest]) -> Matches:
     """By the Node's name, else its host names, else its addresses. Two candidates of one rank are an error."""
     by_name = {node["metadata"]["name"]: node for node in nodes}
-    ranks = _ranks(nodes) if any(machine.aliases for machine in machines) else []
-    suitors: dict[str, list[Machine]] = {}
+    ranks = _ranks(nodes) if any(entry.aliases for entry in entries) else []
+    by_node: dict[str, list[NodeEntry]] = {}
     findings: list[Finding] = []
-    for machine in machines:
-        names = [word for word in machine.words if word in by_name]
-        for rank in ranks if machine.aliases else ():
-            names = names or sorted({name for word in machine.words for name in rank.get(word, ())})
+    for entry in entries:
+        names = [word for word in entry.words if word in by_name]
+        for rank in ranks if entry.aliases else ():
+            names = names or sorted({name for word in entry.words for name in rank.get(word, ())})
         if len(names) == 1:
-            suitors.setdefault(names[0], []).append(machine)
-        elif names and not (machine.optional and machine.idle):
-            findings.append(_doubt(f"Host {machine.name}", f"it matches the Nodes {listed(names)}"))
-        elif not machine.optional:
-            findings.append(_missing(machine, by_name if len(findings) < HINTED_MISSES else ()))
+            by_node.setdefault(names[0], []).append(entry)
+        elif names and not (entry.optional and entry.idle):
+            findings.append(_doubt(f"Host {entry.name}", f"it matches the Nodes {listed(names)}"))
+        elif not entry.optional:
+            findings.append(_missing(entry, by_name if len(findings) < HINTED_MISSES else ()))
     matched = {}
-    for name, rivals in suitors.items():
-        earnest = [machine for machine in rivals if len(rivals) == 1 or not (machine.optional and machine.idle)]
-        if len(earnest) > 1:
-            findings.append(_doubt(f"Node {name}", f"the hosts {listed(item.name for item in earnest)} all match it"))
-        elif earnest:
-            matched[earnest[0].name] = by_name[name]
+    for name, candidates in by_node.items():
+        binding = [entry for entry in candidates if len(candidates) == 1 or not (entry.optional and entry.idle)]
+        if len(binding) > 1:
+            findings.append(_doubt(f"Node {name}", f"the hosts {listed(item.name for item in binding)} all match it"))
+        elif binding:
+            matched[binding[0].name] = by_name[name]
     return Matches(matched, findings)
 
 
@@ -66,9 +66,9 @@ def _ranks(nodes: Sequence[Manifest]) -> list[dict[str, list[str]]]:
         name = node["metadata"]["name"]
         if label := dig(node, "metadata", "labels", "kubernetes.io/hostname"):
             host_names.setdefault(label.lower(), []).append(name)
-        for entry in dig(node, "status", "addresses", default=()):
-            rank = addresses if entry["type"].endswith("IP") else host_names
-            rank.setdefault(entry["address"].lower(), []).append(name)
+        for address in dig(node, "status", "addresses", default=()):
+            rank = addresses if address["type"].endswith("IP") else host_names
+            rank.setdefault(address["address"].lower(), []).append(name)
     return [host_names, addresses]
 
 
@@ -77,11 +77,11 @@ def _doubt(subject: str, message: str) -> Finding:
     return Finding("", message, hint, reason="Ambiguous", object=subject)
 
 
-def _missing(machine: Machine, known: Iterable[str]) -> Finding:
-    near = did_you_mean(machine.name, known)
-    if not machine.aliases:
+def _missing(entry: NodeEntry, known: Iterable[str]) -> Finding:
+    near = did_you_mean(entry.name, known)
+    if not entry.aliases:
         hint = near or "check the name, and that the node has joined"
-        return Finding("", "the cluster has no such Node", hint, reason="NotFound", object=f"Node {machine.name}")
-    message = f"no Node has the name or address {' or '.join(machine.words[:8])}"
+        return Finding("", "the cluster has no such Node", hint, reason="NotFound", object=f"Node {entry.name}")
+    message = f"no Node has the name or address {' or '.join(entry.words[:8])}"
     hint = near or "join it to the cluster, or give the Node's name, in an inventory as warmpool_node_name"
-    return Finding("", message, hint, reason="NotFound", object=f"Host {machine.name}")
+    return Finding("", message, hint, reason="NotFound", object=f"Host {entry.name}")

@@ -24,7 +24,7 @@ Values = dict[str, str]
 
 
 @dataclass
-class Plan:
+class NodePlan:
     node: Manifest
     before: dict[str, Values]  #: By field.
     after: dict[str, Values]
@@ -43,16 +43,16 @@ class Plan:
         return {key: after.get(key) for key in sorted({*before, *after}) if before.get(key) != after.get(key)}
 
 
-def plan_node(node: Manifest, claims: Sequence[Claim], force: bool = False) -> Plan:
+def plan_node(node: Manifest, claims: Sequence[Claim], force: bool = False) -> NodePlan:
     before = {
         "labels": dig(node, "metadata", "labels", default={}),
         "taints": {taint_id(taint): taint.get("value", "") for taint in dig(node, "spec", "taints", default=())},
     }
-    plan = Plan(node, before, {name: dict(values) for name, values in before.items()})
+    plan = NodePlan(node, before, {name: dict(values) for name, values in before.items()})
     old_marks = _read_marks(plan, claims)
     marks = {**{claim.owner: {} for claim in claims}, **clone(old_marks)}
     for name in FIELDS:
-        _Field(plan, name, marks, [claim for claim in claims if name in claim.wishes], force).settle()
+        _Field(plan, name, marks, [claim for claim in claims if name in claim.desired], force).settle()
     plan.patch = _patch(plan, old_marks, marks)
     return plan
 
@@ -60,7 +60,7 @@ def plan_node(node: Manifest, claims: Sequence[Claim], force: bool = False) -> P
 class _Field:
     """The labels, or the taints, of one node. Settling them updates the plan and the marks."""
 
-    def __init__(self, plan: Plan, name: str, marks: dict[str, Manifest], claims: list[Claim], force: bool) -> None:
+    def __init__(self, plan: NodePlan, name: str, marks: dict[str, Manifest], claims: list[Claim], force: bool) -> None:
         self._plan = plan
         self._name = name
         self._values = plan.after[name]
@@ -69,16 +69,16 @@ class _Field:
         self._force = force
 
     def settle(self) -> None:
-        keys = {key for claim in self._claims for key in (*claim.wishes[self._name], *self._marks[claim.owner])}
+        keys = {key for claim in self._claims for key in (*claim.desired[self._name], *self._marks[claim.owner])}
         for key in sorted(keys):
             self._settle(key)
 
     def _settle(self, key: str) -> None:
         current = self._values.get(key)
-        wishes = {
-            claim.owner: claim.wishes[self._name][key] for claim in self._claims if key in claim.wishes[self._name]
+        desired = {
+            claim.owner: claim.desired[self._name][key] for claim in self._claims if key in claim.desired[self._name]
         }
-        wanted = {owner: value for owner, value in wishes.items() if value is not None}
+        wanted = {owner: value for owner, value in desired.items() if value is not None}
         recorded = self._release(key)
         sharers = [owner for owner, mark in self._marks.items() if current is not None and mark.get(key) == current]
         if len(set(wanted.values())) > 1:
@@ -88,7 +88,7 @@ class _Field:
         # What we set and someone has changed since is ours to correct, but no longer ours to remove.
         ours = not sharers and (bool(recorded) if wanted else current in recorded)
         if current not in (None, value) and not ours:
-            if not wishes:
+            if not desired:
                 return
             if not self._force:
                 holder = f"owner {listed(sharers)}" if sharers else "someone else"
@@ -111,7 +111,7 @@ class _Field:
             self._marks[claim.owner].pop(key)
             for claim in self._claims
             if key in self._marks[claim.owner]
-            and (key in claim.wishes[self._name] or not any(fnmatchcase(key, pattern) for pattern in claim.keep))
+            and (key in claim.desired[self._name] or not any(fnmatchcase(key, pattern) for pattern in claim.keep))
         ]
 
     def _refuse(self, key: str, message: str, hint: str, reason: str = "Conflict") -> None:
@@ -119,7 +119,7 @@ class _Field:
         self._plan.findings.append(Finding(f"{self._name}[{key}]", message, hint, reason=reason, object=node))
 
 
-def _read_marks(plan: Plan, claims: Sequence[Claim]) -> dict[str, Manifest]:
+def _read_marks(plan: NodePlan, claims: Sequence[Claim]) -> dict[str, Manifest]:
     marks = {}
     for key, text in dig(plan.node, "metadata", "annotations", default={}).items():
         if key.startswith(MARK_PREFIX):
@@ -148,7 +148,7 @@ def _mark_text(mark: Manifest) -> str | None:
     return json.dumps(filled, sort_keys=True, separators=(",", ":")) if filled else None
 
 
-def _patch(plan: Plan, old_marks: dict[str, Manifest], marks: dict[str, Manifest]) -> Manifest:
+def _patch(plan: NodePlan, old_marks: dict[str, Manifest], marks: dict[str, Manifest]) -> Manifest:
     annotations = {
         MARK_PREFIX + owner: text
         for owner, mark in marks.items()

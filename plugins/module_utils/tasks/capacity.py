@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..capacity import report
-from ..capacity.fit import Demand, Planner, crowded_out
-from ..capacity.fleet import Host, hosts_of, tenant_of
+from ..capacity.fit import Demand, FitCalculator, crowded_out
+from ..capacity.fleet import Host, hosts_of, placed_pod
 from ..capacity.shapes import check_shape
 from ..cluster.live import LiveWorld
 from ..common.errors import Failure, refuse_errors
@@ -30,8 +30,8 @@ _HOLDING_ROOM = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
 def run(task: Task) -> Result:
     demands = _demands(task)
-    planner = Planner(_hosts(task))
-    fits = [planner.fit(demand) for demand in demands]
+    calculator = FitCalculator(_hosts(task))
+    fits = [calculator.fit(demand) for demand in demands]
     for fit in fits:
         for warning in report.warnings(fit):
             task.warn(warning)
@@ -121,8 +121,8 @@ def _limit_ranges(task: Task, namespace: str) -> Sequence[Manifest]:
 
 def _hosts(task: Task) -> list[Host]:
     nodes = task.client.list(NODE, trim=_trim_node).items
-    pods = task.client.list(POD, fields=_HOLDING_ROOM, trim=lambda pod: {"tenant": tenant_of(pod)}).items
-    return hosts_of(nodes, (pod["tenant"] for pod in pods))
+    pods = task.client.list(POD, fields=_HOLDING_ROOM, trim=lambda pod: {"placed": placed_pod(pod)}).items
+    return hosts_of(nodes, (pod["placed"] for pod in pods))
 
 
 def _trim_node(node: Manifest) -> Manifest:

@@ -12,8 +12,8 @@ from ..entry.task import Task
 from ..nodes.access import essentials, find_nodes, patch_node
 from ..nodes.atelet import warn_of_taints
 from ..nodes.claims import Claim, read_claim, taint_of
-from ..nodes.matching import Machine
-from ..nodes.ownership import FIELDS, Plan, plan_node
+from ..nodes.matching import NodeEntry
+from ..nodes.ownership import FIELDS, NodePlan, plan_node
 
 
 def run(task: Task) -> Result:
@@ -48,7 +48,7 @@ def run(task: Task) -> Result:
     return {**result, "msg": tally}
 
 
-def _read_entries(params: Params) -> tuple[list[Machine], dict[str, list[Claim]]]:
+def _read_entries(params: Params) -> tuple[list[NodeEntry], dict[str, list[Claim]]]:
     """The machines, and the claims on each by its name."""
     entries: dict[str, Params] = {}
     claims: dict[str, list[Claim]] = {}
@@ -64,7 +64,7 @@ def _read_entries(params: Params) -> tuple[list[Machine], dict[str, list[Claim]]
         claims.setdefault(name, []).append(claim)
     refuse_errors(findings)
     return [
-        Machine(
+        NodeEntry(
             name,
             tuple(entry["aliases"] or ()),
             optional=entry["optional"] or params["state"] == "absent",
@@ -80,10 +80,10 @@ class _Writer:
     def __init__(self, task: Task, claims: dict[str, list[Claim]]) -> None:
         self._task = task
         self._claims = claims
-        self.written: dict[str, Plan] = {}
+        self.written: dict[str, NodePlan] = {}
         self.failure: Failure | None = None
 
-    def write(self, item: tuple[str, Plan]) -> None:
+    def write(self, item: tuple[str, NodePlan]) -> None:
         name, plan = item
 
         def patch_for(node: Manifest) -> Manifest:
@@ -103,15 +103,15 @@ class _Writer:
 
 
 def _taints(claims: Sequence[Claim]) -> list[Manifest]:
-    return [taint_of(key, value or "") for claim in claims for key, value in claim.wishes.get("taints", {}).items()]
+    return [taint_of(key, value or "") for claim in claims for key, value in claim.desired.get("taints", {}).items()]
 
 
-def _row(given: str, name: str, written: Plan | None) -> Result:
+def _row(given: str, name: str, written: NodePlan | None) -> Result:
     changes = {field: written.changes(field) if written else {} for field in FIELDS}
     return {"name": name, "given": given, "changed": written is not None, **changes}
 
 
-def _diff(plan: Plan) -> Result:
+def _diff(plan: NodePlan) -> Result:
     def side(values: dict[str, dict[str, str]]) -> Manifest:
         shown = {name: {key: values[name][key] for key in plan.changes(name) if key in values[name]} for name in FIELDS}
         return {name: changed for name, changed in shown.items() if plan.changes(name)}

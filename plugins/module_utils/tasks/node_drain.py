@@ -17,14 +17,14 @@ from ..kinds.core.apis import NODE, POD
 from ..kinds.substrate.pool_spec import POOL_LABEL
 from ..nodes.access import essentials, find_nodes, patch_node
 from ..nodes.cordons import cordon_patch, is_cordoned, is_our_cordon, losses, must_leave, uncordon_patch
-from ..nodes.matching import Machine
+from ..nodes.matching import NodeEntry
 
 
 def run(task: Task) -> Result:
     state = task.params["state"]
     entries = {entry["name"]: entry for entry in task.params["nodes"]}
     machines = [
-        Machine(name, tuple(entry["aliases"] or ()), entry["optional"], idle=state == "uncordoned")
+        NodeEntry(name, tuple(entry["aliases"] or ()), entry["optional"], idle=state == "uncordoned")
         for name, entry in entries.items()
     ]
     matches = find_nodes(task.client, machines, _trim)

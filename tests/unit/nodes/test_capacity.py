@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.capacity import report
 from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.amounts import footprint
-from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.fit import Demand, Planner, crowded_out
-from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.fleet import Tenant, hosts_of
+from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.fit import Demand, FitCalculator, crowded_out
+from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.fleet import PlacedPod, hosts_of
 from ansible_collections.warmpool.k8s.tests.lab.nodes import node
 
 
@@ -15,14 +15,14 @@ def pool(replicas, name="p", cpu="1", selector=None):
 
 
 def worker(on, leaving=False):
-    return Tenant(on, {"cpu": 1000, "pods": 1000}, ("ns", "p"), leaving)
+    return PlacedPod(on, {"cpu": 1000, "pods": 1000}, ("ns", "p"), leaving)
 
 
 @pytest.mark.parametrize(("replaces", "expected"), [(False, {"open": 3, "closed": 1}), (True, {"open": 4})])
 def test_running_workers_stay_where_they_are_unless_they_are_replaced(replaces, expected):
     nodes = [node("open", allocatable={"cpu": 4}), node("closed", unschedulable=True)]
     hosts = hosts_of(nodes, [worker("open"), worker("open", leaving=True), worker("closed")])
-    fit = Planner(hosts).fit(Demand(pool(2), exists=True, replaces=replaces))
+    fit = FitCalculator(hosts).fit(Demand(pool(2), exists=True, replaces=replaces))
     assert {share.host.name: share.workers for share in fit.shares} == expected
     assert (fit.running, fit.spare) == (2, 2)
 
@@ -39,19 +39,19 @@ def test_running_workers_stay_where_they_are_unless_they_are_replaced(replaces, 
 )
 def test_stalls(replicas, cpu, cpus, stalls):
     hosts = hosts_of([node("n", allocatable={"cpu": cpus})], [worker("n")] * 3)
-    fit = Planner(hosts).fit(Demand(pool(replicas, cpu=cpu), exists=True, replaces=True))
+    fit = FitCalculator(hosts).fit(Demand(pool(replicas, cpu=cpu), exists=True, replaces=True))
     assert report.row(fit)["rollout"]["stalls"] is stalls
 
 
 def test_the_choosiest_pool_is_placed_first():
-    planner = Planner(hosts_of([node(name, {"id": name}, allocatable={"cpu": 2}) for name in "ab"], []))
-    fits = [planner.fit(Demand(item)) for item in (pool(2, "anywhere"), pool(2, "choosy", selector={"id": "a"}))]
+    calculator = FitCalculator(hosts_of([node(name, {"id": name}, allocatable={"cpu": 2}) for name in "ab"], []))
+    fits = [calculator.fit(Demand(item)) for item in (pool(2, "anywhere"), pool(2, "choosy", selector={"id": "a"}))]
     assert crowded_out(fits) == []
 
 
 def test_one_model_name_for_two_generations_is_seen_through():
     nodes = [node(name, {"warmpool/cpu.model": "Xeon", "warmpool/cpu.signature": name}) for name in "ab"]
-    (warning,) = report.warnings(Planner(hosts_of(nodes, [])).fit(Demand(pool(1))))
+    (warning,) = report.warnings(FitCalculator(hosts_of(nodes, [])).fit(Demand(pool(1))))
     assert "{warmpool/cpu.signature: a}" in warning
 
 

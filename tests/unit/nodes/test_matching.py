@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.warmpool.k8s.plugins.module_utils.nodes.matching import Machine, match
+from ansible_collections.warmpool.k8s.plugins.module_utils.nodes.matching import NodeEntry, match
 
 
 def node(name, hostname, address):
@@ -13,17 +13,17 @@ NODES = [node("one", "web", "10.0.0.1"), node("two", "twin", "10.0.0.2"), node("
 @pytest.mark.parametrize(
     ("machines", "matched", "reasons"),
     [
-        ([Machine("one")], {"one": "one"}, []),
-        ([Machine("web")], {}, ["NotFound"]),
-        ([Machine("WEB", ("WEB",))], {"WEB": "one"}, []),
-        ([Machine("x", ("10.0.0.2",))], {"x": "two"}, []),
-        ([Machine("two", ("twin", "10.0.0.3"))], {"two": "two"}, []),
-        ([Machine("one", ("two",))], {}, ["Ambiguous"]),
-        ([Machine("x", ("twin",), optional=True)], {}, ["Ambiguous"]),
-        ([Machine("x", ("10.0.0.1", "10.0.0.2"))], {}, ["Ambiguous"]),
-        ([Machine("one"), Machine("x", ("web",))], {}, ["Ambiguous"]),
-        ([Machine("one"), Machine("x", ("web",), optional=True, idle=True)], {"one": "one"}, []),
-        ([Machine("x", ("y",), optional=True)], {}, []),
+        ([NodeEntry("one")], {"one": "one"}, []),
+        ([NodeEntry("web")], {}, ["NotFound"]),
+        ([NodeEntry("WEB", ("WEB",))], {"WEB": "one"}, []),
+        ([NodeEntry("x", ("10.0.0.2",))], {"x": "two"}, []),
+        ([NodeEntry("two", ("twin", "10.0.0.3"))], {"two": "two"}, []),
+        ([NodeEntry("one", ("two",))], {}, ["Ambiguous"]),
+        ([NodeEntry("x", ("twin",), optional=True)], {}, ["Ambiguous"]),
+        ([NodeEntry("x", ("10.0.0.1", "10.0.0.2"))], {}, ["Ambiguous"]),
+        ([NodeEntry("one"), NodeEntry("x", ("web",))], {}, ["Ambiguous"]),
+        ([NodeEntry("one"), NodeEntry("x", ("web",), optional=True, idle=True)], {"one": "one"}, []),
+        ([NodeEntry("x", ("y",), optional=True)], {}, []),
     ],
 )
 def test_match(machines, matched, reasons):
