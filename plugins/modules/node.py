@@ -12,18 +12,21 @@ description:
     lists is removed. Other people's labels and taints, and nodes that are not listed, are left alone.
   - Every node is checked before any is written. A concurrent change to a node is never lost.
   - Each owner's share is recorded on the node, in the annotation C(warmpool/owner.OWNER).
+  - A V(NoExecute) taint that evicts pods is a disruption, and so is a change that leaves a pool without a node.
   - Warns of a taint that Substrate's node agent, atelet, does not tolerate.
 author:
   - The warmpool.k8s maintainers (@warmpool)
 extends_documentation_fragment:
   - warmpool.k8s.connection
+  - warmpool.k8s.allow_disruption
+  - warmpool.k8s.veto
 attributes:
   diff_mode:
     description: Shows the labels and taints that change.
     support: full
 options:
   nodes:
-    description: The nodes. One may appear several times, with different owners.
+    description: The nodes. One may appear several times, with different owners. With O(state=absent), plain names do.
     type: list
     elements: dict
     required: true
@@ -141,17 +144,18 @@ findings:
   type: list
   elements: dict
 failure:
-  description: Its C(reason) is V(Invalid), V(NotFound), V(Ambiguous), V(Conflict), or one for the connection.
+  description: Its C(reason) is V(Invalid), V(NotFound), V(Ambiguous), V(Conflict), V(Disruptive), or one for the
+    connection.
   returned: on failure
   type: dict
 """
 
-from ..module_utils.entry.module import ClusterModule
-from ..module_utils.nodes.access import IDENTITY
+from ..module_utils.common.options import ALLOW_DISRUPTION, VETO
+from ..module_utils.nodes.access import IDENTITY, NodeModule
 from ..module_utils.nodes.claims import DEFAULT_OWNER
 from ..module_utils.tasks.node import run
 
-MODULE = ClusterModule(
+MODULE = NodeModule(
     {
         "nodes": {
             "type": "list",
@@ -168,6 +172,8 @@ MODULE = ClusterModule(
         "owner": {"type": "str", "default": DEFAULT_OWNER},
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
         "force": {"type": "bool", "default": False},
+        **ALLOW_DISRUPTION,
+        **VETO,
     },
     run,
 )

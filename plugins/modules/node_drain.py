@@ -10,19 +10,26 @@ version_added: 0.1.0
 description:
   - Cordons nodes and evicts their pods through the Eviction API, so that disruption budgets hold. Pods of DaemonSets,
     static pods and finished pods stay.
-  - B(Evicting a Substrate worker crashes its running actors.) The task warns of that, in check mode too.
+  - B(Evicting a Substrate worker crashes its running actors), unless O(on_busy) protects them. The task warns of that,
+    of the caches that lose a master or workers, and of workers that will find no room elsewhere, in check mode too.
+  - Only the pods that are there at the cordon are evicted. One that comes back despite it is named in a warning.
   - A cordon that this module sets is marked with the annotation C(warmpool/cordoned). No other cordon is ever lifted.
 author:
   - The warmpool.k8s maintainers (@warmpool)
 extends_documentation_fragment:
   - warmpool.k8s.connection
+  - warmpool.k8s.allow_disruption
+  - warmpool.k8s.veto
+  - warmpool.k8s.on_busy
+  - warmpool.k8s.substrate_api
+  - warmpool.k8s.proof
 attributes:
   diff_mode:
     description: Shows the cordons that change and the pods that go.
     support: full
 options:
   nodes:
-    description: The nodes, which are drained at the same time.
+    description: The nodes, which are drained at the same time. An entry may be a plain name.
     type: list
     elements: dict
     required: true
@@ -47,6 +54,24 @@ options:
     type: str
     choices: [drained, cordoned, uncordoned]
     default: drained
+  owner:
+    description:
+      - Whose cordon this is. A cordon is lifted once each owner that asked for it has given it back.
+      - Up to 54 letters, digits, C(-), C(_) and C(.).
+      - The mark of an owner other than V(default) is C(warmpool/cordoned.OWNER).
+    type: str
+    default: default
+    version_added: 0.2.0
+  require_room:
+    description: Whether to fail before any write, rather than warn, if evicted workers would find no room elsewhere.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  prove_pools:
+    description: Whether to wait afterwards until every pool that may use these nodes is ready, as O(proof) defines it.
+    type: bool
+    default: false
+    version_added: 0.2.0
   force:
     description: Whether to evict pods that no controller will replace. Otherwise one fails the task before any write.
     type: bool
@@ -60,7 +85,7 @@ options:
     type: bool
     default: true
   wait_timeout:
-    description: Seconds to wait for the pods to go, or for the nodes to be Ready.
+    description: Seconds to wait for the pods to go, or for the nodes to be Ready, and again for O(prove_pools).
     type: int
     default: 300
 seealso:
@@ -68,15 +93,17 @@ seealso:
 """
 
 EXAMPLES = r"""
-- name: Empty a node
+- name: Empty a node, if its workers fit elsewhere
   warmpool.k8s.node_drain:
-    nodes: [{name: node-1}]
+    nodes: [node-1]
+    require_room: true
     wait_timeout: 900
 
 - name: Give it back, unless someone else had cordoned it
   warmpool.k8s.node_drain:
-    nodes: [{name: node-1}]
+    nodes: [node-1]
     state: uncordoned
+    prove_pools: true
 """
 
 RETURN = r"""
@@ -103,14 +130,23 @@ workers:
   description: How many of the evicted pods were Substrate workers.
   returned: unless the matching failed
   type: int
+actors:
+  description: The C(workers) that were emptied and removed, and the actors that were C(suspended) for that.
+  returned: with an O(on_busy) other than V(ignore)
+  type: dict
+pools:
+  description: The pools that were proven, each with C(kind), C(namespace), C(name) and C(readiness).
+  returned: on success with O(prove_pools)
+  type: list
+  elements: dict
 unmatched:
   description: The names of the entries that were skipped because no Node matches them.
   returned: unless the matching failed
   type: list
   elements: str
 causes:
-  description: What was still awaited, each with C(reason), C(object), C(count), C(message) and C(hint).
-  returned: on a timeout
+  description: What stood in the way, each with C(reason), C(object), C(count), C(message) and C(hint).
+  returned: on failure
   type: list
   elements: dict
 findings:
@@ -119,23 +155,33 @@ findings:
   type: list
   elements: dict
 failure:
-  description: Its C(reason) is V(NotFound), V(Ambiguous), V(InUse), V(Timeout), or one for the connection.
+  description: Its C(reason) is V(NotFound), V(Ambiguous), V(InUse), V(Disruptive), V(NoRoom), V(Busy), V(Stalled),
+    V(Timeout), or one for the connection.
   returned: on failure
   type: dict
 """
 
-from ..module_utils.entry.module import ClusterModule
-from ..module_utils.nodes.access import IDENTITY
+from ..module_utils.common.options import ALLOW_DISRUPTION, ON_BUSY, PROOF, SUBSTRATE_API, VETO
+from ..module_utils.nodes.access import IDENTITY, NodeModule
+from ..module_utils.nodes.claims import DEFAULT_OWNER
 from ..module_utils.tasks.node_drain import run
 
-MODULE = ClusterModule(
+MODULE = NodeModule(
     {
         "nodes": {"type": "list", "elements": "dict", "required": True, "options": IDENTITY},
         "state": {"type": "str", "choices": ["drained", "cordoned", "uncordoned"], "default": "drained"},
+        "owner": {"type": "str", "default": DEFAULT_OWNER},
+        "require_room": {"type": "bool", "default": False},
+        "prove_pools": {"type": "bool", "default": False},
         "force": {"type": "bool", "default": False},
         "delete_emptydir_data": {"type": "bool", "default": False},
         "wait": {"type": "bool", "default": True},
         "wait_timeout": {"type": "int", "default": 300},
+        **ALLOW_DISRUPTION,
+        **VETO,
+        **ON_BUSY,
+        **SUBSTRATE_API,
+        **PROOF,
     },
     run,
 )

@@ -59,10 +59,15 @@ def summary(fit: Fit) -> str:
         return text if can_be_reached(fit) else f"{text}, but its rollout would stall"
     limits = Counter(name for share in fit.shares for name in share.limited_by)
     text += f", limited by {listed(name for name, _ in limits.most_common())}" if limits else ""
+    return text + obstacles(fit)
+
+
+def obstacles(fit: Fit) -> str:
+    """Why nodes take no worker, in brackets. Empty if all do."""
     reasons = [f"{listed(nodes, 3)}: {obstacle.message}" for obstacle, nodes in fit.excluded.items()]
     if len(reasons) > 5:
         reasons[5:] = [counted(len(reasons) - 5, "more reason")]
-    return f"{text} ({'; '.join(reasons)})" if reasons else text
+    return f" ({'; '.join(reasons)})" if reasons else ""
 
 
 def warnings(fit: Fit) -> Iterator[str]:

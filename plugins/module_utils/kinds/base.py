@@ -53,6 +53,23 @@ class Disruption(NamedTuple):
         return {"workers": self.workers, "removed": self.removed, "replaced": self.replaced}
 
 
+class NodeChange(NamedTuple):
+    """New labels and taints on some Nodes, or their drain."""
+
+    before: Sequence[Manifest]
+    after: Sequence[Manifest]
+    #: The pods that go, untrimmed.
+    evicted: Sequence[Manifest] = ()
+    #: The pods that stay on a Node that they no longer select.
+    displaced: Sequence[Manifest] = ()
+    #: Whether pods may go that the user has no right to list.
+    evicts_unseen: bool = False
+    #: Whether a pod without a controller, and one with an emptyDir volume, may go.
+    force: bool = True
+    delete_emptydir_data: bool = True
+    protects_actors: bool = False
+
+
 class FieldHint(NamedTuple):
     """What the author of an unknown field may have meant."""
 
@@ -195,6 +212,10 @@ class Kind:
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
         """What running work a change or a deletion (no `after`) ends. `world` is as it will be afterwards."""
         return None
+
+    def guard_nodes(self, change: NodeChange, world: World) -> Iterable[Finding | Disruption]:
+        """What a change to Nodes costs the objects of this kind. `world` is as it will be afterwards."""
+        return ()
 
     def advise(self, obj: Manifest, world: World) -> Iterable[Finding]:
         """Warnings about an object that may look ready and be useless. `obj` may not be stored yet."""

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Callable
 
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client, backoff
 from ..common.errors import Failure
-from ..common.model import Api, ArgSpec, Manifest
+from ..common.model import Api, ArgSpec, Manifest, Params
 from ..common.values import dig, pick
-from ..kinds.core.apis import NODE
+from ..entry.module import ClusterModule
+from ..kinds.core.apis import NODE, POD
+from ..kinds.core.eviction import is_evictable
 from ..kinds.rules.names import SUBDOMAIN
 from .matching import Matches, NodeEntry, match
 
@@ -25,6 +27,28 @@ IDENTITY: ArgSpec = {
 #: Up to this many names are read one by one, so that a few nodes cost the same in a cluster of any size.
 MOST_SINGLE_READS = 48
 CONFLICT_TRIES = 12
+
+
+class NodeModule(ClusterModule):
+    """Its option `nodes` also takes plain names."""
+
+    def parse(self, args: Params) -> Params:
+        given = args.get("nodes")
+        entries = given.split(",") if isinstance(given, str) else given
+        if not (isinstance(entries, list) and any(map(_is_plain_name, entries))):
+            return super().parse(args)
+        nodes = [{"name": str(entry).strip()} if _is_plain_name(entry) else entry for entry in entries]
+        params = super().parse({**args, "nodes": nodes})
+        if params["state"] == "present":
+            name = next(filter(_is_plain_name, entries))
+            hint = f"Write {{name: {name}, labels: ..., taints: ...}}, or set state: absent."
+            raise Failure("Invalid", f'nodes has the plain name "{name}", which says nothing to set. {hint}')
+        return params
+
+
+def _is_plain_name(entry: object) -> bool:
+    """Ansible reads other text as a mapping."""
+    return type(entry) is int or (isinstance(entry, str) and not {"=", "{"} & set(entry))
 
 
 def list_if_allowed(client: Client, api: Api, namespace: str) -> list[Manifest] | None:
@@ -55,6 +79,15 @@ def find_nodes(client: Client, entries: Sequence[NodeEntry], trim: Callable[[Man
         if all(found.intersection(entry.words) for entry in entries if entry.aliases):
             return match(entries, nodes)
     return match(entries, client.list(NODE, trim=trim).items)
+
+
+def pods_on(client: Client, nodes: Collection[str]) -> list[Manifest]:
+    """The whole pods that could be evicted from these nodes."""
+    if len(nodes) <= MOST_SINGLE_READS:
+        listings = client.each(lambda name: client.list(POD, fields=f"spec.nodeName={name}"), list(nodes))
+    else:
+        listings = [client.list(POD, trim=lambda pod: pod if pod["spec"].get("nodeName") in nodes else {})]
+    return [pod for listing in listings for pod in listing.items if pod and is_evictable(pod)]
 
 
 def patch_node(client: Client, node: Manifest, patch_for: Callable[[Manifest], Manifest], dry_run: bool) -> None:

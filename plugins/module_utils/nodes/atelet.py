@@ -11,19 +11,16 @@ from ..entry.task import Task
 from ..kinds.core.apis import DAEMON_SET
 from ..kinds.substrate.pool_advice import SYSTEM_NAMESPACE
 from ..kinds.substrate.pool_spec import CLASS_KEY
-from ..kinds.substrate.scheduling import tolerates
+from ..kinds.substrate.scheduling import BUILT_IN_TAINTS, tolerates
 from .access import list_if_allowed
 from .claims import taint_text
-
-#: Kubernetes' own taints come and go with a node's health, and it makes DaemonSets tolerate most of them.
-_BUILT_IN = "node.kubernetes.io/"
 
 
 def warn_of_taints(task: Task, taints_by_node: Mapping[str, Sequence[Manifest]]) -> None:
     suspects: dict[str, tuple[Manifest, list[str]]] = {}
     for node, taints in taints_by_node.items():
         for taint in taints:
-            if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_BUILT_IN):
+            if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(BUILT_IN_TAINTS):
                 suspects.setdefault(taint_text(taint), (taint, []))[1].append(node)
     tolerations = _tolerations(task) if suspects else ()
     for text, (taint, nodes) in suspects.items():

@@ -17,7 +17,7 @@ DesiredValues = dict[str, Optional[str]]
 
 DEFAULT_OWNER = "default"
 #: It ends an annotation's key, after "owner.".
-_OWNER = LABEL_VALUE._replace(noun="name for an owner", longest=57)
+OWNER_NAME = LABEL_VALUE._replace(noun="name for an owner", longest=57)
 _DRIVERS_LABEL = "resource.nvidia.com/computeDomain"
 
 
@@ -37,7 +37,7 @@ class Claim:
 def read_claim(entry: Params, default_owner: str) -> tuple[Claim, list[Finding]]:
     """One element of the option `nodes`."""
     owner = entry.get("owner") or default_owner or DEFAULT_OWNER
-    findings = list(_OWNER.check(owner, "owner"))
+    findings = list(OWNER_NAME.check(owner, "owner"))
     desired: dict[str, DesiredValues] = {}
     if entry.get("labels") is not None:
         desired["labels"] = {str(key): as_text(value) for key, value in entry["labels"].items()}

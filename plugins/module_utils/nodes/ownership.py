@@ -11,7 +11,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 
+from ..common.manifests import merge
 from ..common.model import Finding, Manifest, Ref
 from ..common.text import listed
 from ..common.values import clone, dig
@@ -36,6 +38,14 @@ class NodePlan:
     @property
     def name(self) -> str:
         return str(self.node["metadata"]["name"])
+
+    @property
+    def new_taints(self) -> list[Manifest]:
+        return [taint_of(key, value) for key, value in self.changes("taints").items() if value is not None]
+
+    @cached_property
+    def node_after(self) -> Manifest:
+        return merge(self.node, self.patch)  # type: ignore[no-any-return]
 
     def changes(self, name: str) -> dict[str, str | None]:
         """The new values of one field, with None for those that go."""
@@ -162,7 +172,5 @@ def _patch(plan: NodePlan, old_marks: dict[str, Manifest], marks: dict[str, Mani
     patch: Manifest = {"metadata": {"resourceVersion": version, "labels": labels, "annotations": annotations}}
     if taints:
         others = [taint for taint in dig(plan.node, "spec", "taints", default=()) if taint_id(taint) not in taints]
-        patch["spec"] = {
-            "taints": others + [taint_of(key, value) for key, value in taints.items() if value is not None]
-        }
+        patch["spec"] = {"taints": others + plan.new_taints}
     return patch

@@ -16,8 +16,10 @@ from ..common.text import listed
 from ..common.values import is_terminating
 from ..common.world import Foreseen, Unreadable, World
 from ..entry.task import Task
-from ..kinds.base import Disruption, Kind
-from ..kinds.registry import KINDS, kind_of
+from ..kinds.base import Disruption, Kind, NodeChange
+from ..kinds.core.apis import NODE, POD
+from ..kinds.core.eviction import lost_for_good, running_pods_lost
+from ..kinds.registry import KINDS, kind_for, kind_of
 from .sets import set_of
 
 DISRUPTIVE = "Disruptive"
@@ -73,6 +75,16 @@ def review(
     ]
 
 
+def review_nodes(task: Task, change: NodeChange) -> list[Finding]:
+    """One verdict for all Nodes of a task, since together they may hold all of a cache's masters or a pool's nodes."""
+    allowed = task.params["allow_disruption"]
+    changes = [Change(kind_for(NODE), *pair, allow_disruption=allowed) for pair in zip(change.before, change.after)]
+    changes += [Change(kind_for(POD), pod, None) for pod in change.evicted]
+    with LiveWorld(task.client) as live:
+        guard = _Guard(live, changes, (), task.params.get("refuse_disruption_because"))
+        return live.ask(lambda first: guard.review_nodes(first, change), changes[:1])[0]
+
+
 def _as_warning(finding: Finding) -> Finding:
     return replace(finding, severity=WARNING)
 
@@ -105,6 +117,16 @@ class _Guard:
             disruptions = [it._replace(consequence=self._safeguard) if it.workers else it for it in disruptions]
         findings += self._verdicts(change, disruptions)
         return Review(tuple(findings), tuple(dependents), next((item for item in disruptions if item.workers), None))
+
+    def review_nodes(self, first: Change, change: NodeChange) -> list[Finding]:
+        costs = [*lost_for_good(change), *(cost for kind in KINDS for cost in kind.guard_nodes(change, self._then))]
+        if change.evicts_unseen:
+            costs.append(Disruption("evicts any pod that does not tolerate it", "this user may not list pods"))
+        findings = [cost for cost in costs if isinstance(cost, Finding)]
+        if any(item.severity == ERROR for item in findings):
+            return findings
+        disruptions = [cost for cost in costs if isinstance(cost, Disruption)]
+        return [*findings, *self._verdicts(first, Disruption.summed(disruptions or [running_pods_lost(change)]))]
 
     def _dependents(self, kind: Kind, obj: Manifest) -> Iterator[Manifest]:
         for dependent in kind.dependents(obj, self._now):

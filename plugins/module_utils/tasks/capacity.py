@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ..capacity import report
 from ..capacity.fit import Demand, FitCalculator, crowded_out
-from ..capacity.fleet import Host, hosts_of, placed_pod
+from ..capacity.fleet import hosts_of
+from ..capacity.reading import read_fleet, with_limit_ranges
 from ..capacity.shapes import check_shape
 from ..cluster.live import LiveWorld
 from ..common.errors import Failure, refuse_errors
 from ..common.manifests import merge
-from ..common.model import ERROR, Api, Finding, Manifest, Params, Ref, Result
+from ..common.model import ERROR, Finding, Manifest, Params, Ref, Result
 from ..common.text import listed
 from ..common.values import dig, pick
 from ..entry.task import Task
-from ..kinds.core.apis import NODE, POD
 from ..kinds.rules.metadata import check_metadata
 from ..kinds.substrate.pool import KIND
-from ..nodes.access import list_if_allowed
 from ..nodes.atelet import warn_of_taints
 from ..reconcile.catalog import Catalog
 from ..reconcile.intents import Intent, listed_options, manifests_of, option_intent
 
-_LIMIT_RANGE = Api("", "v1", "LimitRange", "limitranges")
-_HOLDING_ROOM = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
-
 
 def run(task: Task) -> Result:
     demands = _demands(task)
-    calculator = FitCalculator(_hosts(task))
+    calculator = FitCalculator(hosts_of(*read_fleet(task.client)))
     fits = [calculator.fit(demand) for demand in demands]
     for fit in fits:
         for warning in report.warnings(fit):
@@ -73,9 +69,10 @@ def _demands(task: Task) -> list[Demand]:
                 replaces = stored is not None and KIND.disruption(stored, pool, world).replaced > 0
                 demands.append(Demand(pool, stored is not None, replaces))
     refuse_errors(findings)
-    namespaces = sorted({demand.key[0] for demand in demands})
-    ranges = dict(zip(namespaces, task.client.each(lambda name: _limit_ranges(task, name), namespaces)))
-    return [demand._replace(limit_ranges=ranges[demand.key[0]]) for demand in demands]
+    demands, unreadable = with_limit_ranges(task.client, demands)
+    for namespace in unreadable:
+        task.warn(f"Without the right to list limitranges in {namespace}, requests that they add are not counted.")
+    return demands
 
 
 def _intents(task: Task, catalog: Catalog) -> Iterator[Intent | Finding]:
@@ -110,21 +107,3 @@ def _draft(intent: Intent, stored: Manifest | None) -> tuple[Manifest, list[Find
 def _with_image(params: Params) -> Params:
     given = params["image"] or dig(params["spec"], "ateomImage") or dig(params["spec"], "workerImage")
     return params if given else {**params, "image": "worker"}
-
-
-def _limit_ranges(task: Task, namespace: str) -> Sequence[Manifest]:
-    found = list_if_allowed(task.client, _LIMIT_RANGE, namespace)
-    if found is None:
-        task.warn(f"Without the right to list limitranges in {namespace}, requests that they add are not counted.")
-    return found or ()
-
-
-def _hosts(task: Task) -> list[Host]:
-    nodes = task.client.list(NODE, trim=_trim_node).items
-    pods = task.client.list(POD, fields=_HOLDING_ROOM, trim=lambda pod: {"placed": placed_pod(pod)}).items
-    return hosts_of(nodes, (pod["placed"] for pod in pods))
-
-
-def _trim_node(node: Manifest) -> Manifest:
-    status = pick(node.get("status", {}), "allocatable")
-    return {"metadata": pick(node["metadata"], "name", "labels"), "spec": node["spec"], "status": status}

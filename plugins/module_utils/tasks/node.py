@@ -12,6 +12,7 @@ from ..entry.task import Task
 from ..nodes.access import essentials, find_nodes, patch_node
 from ..nodes.atelet import warn_of_taints
 from ..nodes.claims import Claim, read_claim, taint_of
+from ..nodes.guarding import guard_plans
 from ..nodes.matching import NodeEntry
 from ..nodes.ownership import FIELDS, NodePlan, plan_node
 
@@ -23,6 +24,7 @@ def run(task: Task) -> Result:
     matches = find_nodes(task.client, machines, essentials)
     plans = {name: plan_node(node, claims[name], task.params["force"]) for name, node in matches.nodes.items()}
     refuse_errors([*matches.findings, *(finding for plan in plans.values() for finding in plan.findings)])
+    guard_plans(task, plans.values())
     warn_of_taints(task, {plan.name: _taints(claims[name]) for name, plan in plans.items()})
 
     unmatched = [machine for machine in machines if machine.name not in plans]
@@ -90,6 +92,8 @@ class _Writer:
             nonlocal plan
             latest = plan if node is plan.node else plan_node(node, self._claims[name], self._task.params["force"])
             refuse_errors(latest.findings)
+            if latest.before != plan.before:
+                guard_plans(self._task, [latest])
             # With nothing left to do, an earlier try has gone through and its reply was lost.
             plan = latest if latest.patch else plan
             return latest.patch

@@ -2,44 +2,66 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
 from typing import Callable
 
-from ..cluster.api_errors import ApiError
-from ..cluster.client import backoff
+from ..actors.protection import ActorProtection, protects_actors
+from ..actors.removal import Removal
+from ..capacity.preview import room_after_drain
+from ..cluster.live import LiveWorld
 from ..common.errors import Failure, refuse_errors
-from ..common.model import Cause, Manifest, Ref, Result, grouped
-from ..common.text import counted, listed, sentence
-from ..common.values import condition, dig, is_terminating, pick
+from ..common.model import Cause, Goal, Manifest, Ref, Result, grouped
+from ..common.text import listed
+from ..common.values import condition, is_terminating, pick
 from ..entry.task import Task
-from ..kinds.core.apis import NODE, POD
-from ..kinds.substrate.pool_spec import POOL_LABEL
-from ..nodes.access import essentials, find_nodes, patch_node
-from ..nodes.cordons import cordon_patch, is_cordoned, is_our_cordon, losses, must_leave, uncordon_patch
+from ..kinds.base import NodeChange
+from ..kinds.core.apis import NODE
+from ..kinds.core.eviction import is_daemon
+from ..kinds.substrate.node_changes import all_pools, pool_of
+from ..kinds.substrate.pool import KIND as POOL_KIND
+from ..kinds.substrate.pool_spec import worker_pod
+from ..kinds.substrate.scheduling import is_open_to
+from ..nodes.access import essentials, find_nodes, patch_node, pods_on
+from ..nodes.claims import DEFAULT_OWNER, OWNER_NAME
+from ..nodes.cordons import cordon_owners, cordon_patch, is_cordoned, uncordon_patch
+from ..nodes.evictions import Evictions
+from ..nodes.guarding import approve
 from ..nodes.matching import NodeEntry
+from ..reconcile.guard import review_nodes
+from ..reconcile.polling import PolledTarget
+from ..reconcile.targets import WaitTarget, goal_of
+from ..reconcile.waiting import checked_timeout, row_result, wait_for
+
+_DRAIN = Ref("The drain", None, "")
+#: The mark's annotation has "cordoned." before it.
+_OWNER_NAME = OWNER_NAME._replace(longest=54)
 
 
 def run(task: Task) -> Result:
-    state = task.params["state"]
-    entries = {entry["name"]: entry for entry in task.params["nodes"]}
-    machines = [
-        NodeEntry(name, tuple(entry["aliases"] or ()), entry["optional"], idle=state == "uncordoned")
-        for name, entry in entries.items()
-    ]
-    matches = find_nodes(task.client, machines, _trim)
+    state, owner = task.params["state"], task.params["owner"] or DEFAULT_OWNER
+    checked_timeout(task)
+    if goal_of(POOL_KIND, task.params) != Goal() and not task.params["prove_pools"]:
+        raise Failure("Invalid", "proof and settle have no effect without prove_pools: true.")
+    refuse_errors(_OWNER_NAME.check(owner, "owner"))
+    entries = {
+        entry["name"]: NodeEntry(entry["name"], tuple(entry["aliases"] or ()), entry["optional"], state == "uncordoned")
+        for entry in task.params["nodes"]
+    }
+    matches = find_nodes(task.client, list(entries.values()), _trim)
     refuse_errors(matches.findings)
-    job = _Job(task, list(matches.nodes.values()))
+    job = _Job(task, list(matches.nodes.values()), owner)
     unmatched = [name for name in entries if name not in matches.nodes]
     try:
-        {"drained": job.drain, "cordoned": job.cordon, "uncordoned": job.uncordon}[state]()
+        if matches.nodes:
+            {"drained": job.drain, "cordoned": job.cordon, "uncordoned": job.uncordon}[state]()
+        pools = {"pools": _prove_pools(task, list(matches.nodes.values()))} if task.params["prove_pools"] else {}
     except Failure as failure:
         held = [name for name, row in job.rows.items() if row["cordoned"]]
         note = f"\nStill cordoned: {listed(held)}." if held and not task.check_mode else ""
-        raise Failure(
-            failure.reason, failure.msg + note, **failure.result, **job.result(), unmatched=unmatched
-        ) from None
-    return {**job.result(), "unmatched": unmatched}
+        details = pick(failure.result, "findings", "causes")
+        raise Failure(failure.reason, failure.msg + note, **details, **job.result(), unmatched=unmatched) from None
+    return {**job.result(), **pools, "unmatched": unmatched}
 
 
 def _trim(node: Manifest) -> Manifest:
@@ -50,12 +72,28 @@ def _trim(node: Manifest) -> Manifest:
     return trimmed
 
 
+def _prove_pools(task: Task, nodes: Sequence[Manifest]) -> list[Result]:
+    if task.check_mode:
+        return []
+    with LiveWorld(task.client) as world:
+        (pools,) = world.ask(all_pools, [world])
+    goal = goal_of(POOL_KIND, task.params)
+    targets = [
+        WaitTarget(POOL_KIND, POOL_KIND.api.at(pool["apiVersion"].partition("/")[2]), *Ref.of(pool)[1:], goal=goal)
+        for pool in pools
+        if is_open_to(worker_pod(pool), nodes)
+    ]
+    return [row_result(row) for row in wait_for(task, targets)] if targets else []
+
+
 class _Job:
-    def __init__(self, task: Task, nodes: Sequence[Manifest]) -> None:
+    def __init__(self, task: Task, nodes: Sequence[Manifest], owner: str) -> None:
         self._task = task
         self._client = task.client
         self._nodes = {node["metadata"]["name"]: node for node in nodes}
-        self._workers = 0
+        self._owner = owner
+        self._protection = ActorProtection(task) if protects_actors(task) else None
+        self._evicted: list[Manifest] = []
         self.rows: dict[str, Result] = {
             name: {"name": name, "changed": False, "cordoned": is_cordoned(node), "evicted": []}
             for name, node in self._nodes.items()
@@ -63,119 +101,146 @@ class _Job:
 
     def result(self) -> Result:
         rows = list(self.rows.values())
-        result = {"changed": any(row["changed"] for row in rows), "nodes": rows, "workers": self._workers}
-        if self._task.diff:
-            result["diff"] = [self._diff(row) for row in rows if row["changed"]]
-        return result
+        return {
+            "changed": any(row["changed"] for row in rows),
+            "nodes": rows,
+            "workers": len(_workers(self._evicted)),
+            **(self._protection.result() if self._protection else {}),
+            **({"diff": [self._diff(row) for row in rows if row["changed"]]} if self._task.diff else {}),
+        }
 
     def cordon(self) -> None:
-        self._client.each(lambda name: self._write(name, cordon_patch), list(self._nodes))
+        self._client.each(lambda name: self._write(self._nodes[name], cordon_patch), list(self._nodes))
 
     def drain(self) -> None:
-        params = self._task.params
         pods = self._pods()
-        refuse_errors(loss for pod in pods for loss in losses(pod, params["force"], params["delete_emptydir_data"]))
-        if workers := [pod for pod in pods if _is_worker(pod) and not is_terminating(pod)]:
-            pools = sorted(
-                {f"{pod['metadata']['namespace']}/{pod['metadata']['labels'][POOL_LABEL]}" for pod in workers}
-            )
-            warning = (
-                f"Draining evicts {counted(len(workers), 'worker')} of {listed(pools)}. "
-                "Their running actors crash; suspended ones are safe."
-            )
-            self._task.warn(warning)
-            self._task.progress(warning)
+        self._approve(pods)
         self.cordon()
         if self._task.check_mode:
-            for cause in grouped(self._evict_all()):
-                if cause.reason != "Terminating":
-                    self._task.warn(f"The drain would have to wait. {cause}")
-        else:
-            self._until_none(self._evict_all, "The drain did not finish")
+            self._preview(pods)
+            return
+        guarded, pods = Evictions(self._client, pods), self._pods()
+        if guarded.newcomers(pods):  # They arrived just before the cordon.
+            self._approve(pods)
+        evictions = Evictions(self._client, pods)
+        try:
+            self._empty(evictions, _workers(pods))
+        finally:
+            with suppress(Failure):
+                evictions.settle(self._pods() if evictions.unanswered else ())
+            self._record(evictions.evicted)
+            for pod in evictions.perhaps_evicted:
+                self.rows[pod["spec"]["nodeName"]]["changed"] = True
 
     def uncordon(self) -> None:
-        ours = [name for name, node in self._nodes.items() if is_our_cordon(node)]
-        self._client.each(lambda name: self._write(name, uncordon_patch), sorted(self._nodes.keys() - ours))
+        waiting = set(self._nodes)
 
-        def release_ready() -> list[Cause]:
-            causes = self._client.each(self._release, [name for name in ours if not self.rows[name]["changed"]])
-            return [cause for cause in causes if cause]
+        def release_ready() -> Iterable[Cause]:
+            causes = dict(zip(sorted(waiting), self._client.each(self._release, sorted(waiting))))
+            waiting.intersection_update(name for name, cause in causes.items() if cause)
+            return filter(None, causes.values())
 
-        self._until_none(release_ready, "Not every node became Ready")
+        self._wait(Ref("The uncordon", None, ""), release_ready)
+        if self._protection and not self._task.check_mode and any(row["changed"] for row in self.rows.values()):
+            self._clear_fences(self._protection, _workers(self._pods()))
+
+    def _approve(self, pods: Sequence[Manifest]) -> None:
+        task, nodes = self._task, list(self._nodes.values())
+        evicted = [pod for pod in pods if not is_terminating(pod)]
+        consents = pick(dict(task.params), "force", "delete_emptydir_data")
+        change = NodeChange(nodes, nodes, evicted, protects_actors=bool(self._protection), **consents)
+        findings = review_nodes(task, change) if evicted else []
+        findings += room_after_drain(task, list(self._nodes), _workers(evicted))
+        if self._protection:
+            findings += self._protection.check([self._removal()])
+        approve(task, nodes, findings)
+
+    def _preview(self, pods: Sequence[Manifest]) -> None:
+        for cause in grouped(Evictions(self._client, pods, dry_run=True).attempt(pods)):
+            if cause.reason != "Terminating":
+                self._task.warn(f"The drain would have to wait. {cause}")
+        self._record([pod for pod in pods if not is_terminating(pod)])
+
+    def _empty(self, evictions: Evictions, workers: Sequence[Manifest]) -> None:
+        present: list[Manifest] = []
+
+        def attempt() -> list[Cause]:
+            present[:] = self._pods()
+            return self._lifted_cordons() or evictions.attempt(present)
+
+        with ExitStack() as stack:
+            vacancy = None
+            if self._protection:
+                self._clear_fences(self._protection, workers)
+                vacancy = stack.enter_context(self._protection.vacated([self._removal(evictions)]))
+            self._wait(_DRAIN, attempt)
+            if vacancy:
+                vacancy.confirm()
+        if newcomers := [pod for pod in evictions.newcomers(present) if not is_terminating(pod)]:
+            self._task.warn(
+                f"{listed(map(Ref.of, newcomers))} came to the drained nodes despite the cordon, and will stay. "
+                "Scale down what runs such a pod, or take away its toleration or nodeName."
+            )
+
+    def _removal(self, evictions: Evictions | None = None) -> Removal:
+        def workers() -> list[Manifest]:
+            pods = [pod for pod in _workers(self._pods()) if not is_terminating(pod)]
+            return [pod for pod in pods if not (evictions and evictions.newcomers([pod]))]
+
+        return Removal(_DRAIN, workers, nodes=list(self._nodes))
+
+    def _clear_fences(self, protection: ActorProtection, workers: Sequence[Manifest]) -> None:
+        """Those that a killed run left."""
+        if workers:
+            protection.clear_leftovers({pod["metadata"]["namespace"] for pod in workers})
+
+    def _lifted_cordons(self) -> list[Cause]:
+        nodes = self._client.each(lambda name: self._client.get(NODE, None, name), list(self._nodes))
+        for name, node in zip(self._nodes, nodes):
+            self.rows[name]["cordoned"] = node is None or is_cordoned(node)  # Nothing starts on a deleted Node either.
+        message, hint = "someone lifted its cordon during the drain", "let the other run finish, and drain again"
+        lifted = [name for name, row in self.rows.items() if not row["cordoned"]]
+        return [Cause("CordonLifted", f"Node {name}", message, hint, permanent=True) for name in lifted]
 
     def _release(self, name: str) -> Cause | None:
-        node = self._client.request("GET", NODE.path(None, name))
-        ready = condition(node, "Ready")
-        if ready.get("status") != "True" and self._task.params["wait"] and not self._task.check_mode:
-            message = ready.get("message") or "its kubelet has not reported"
-            return Cause("NodeNotReady", f"Node {name}", message, "check the kubelet and containerd on the host")
-        self._write(name, uncordon_patch, node)
+        node = self._nodes[name]
+        if cordon_owners(node) == [self._owner] and self._task.params["wait"] and not self._task.check_mode:
+            node = self._client.request("GET", NODE.path(None, name))
+            if (ready := condition(node, "Ready")).get("status") != "True":
+                message = ready.get("message") or "its kubelet has not reported"
+                return Cause("NodeNotReady", f"Node {name}", message, "check the kubelet and containerd on the host")
+        self._write(node, uncordon_patch)
+        if self.rows[name]["cordoned"]:
+            others = [owner for owner in cordon_owners(node) if owner != self._owner]
+            holder = f"the owner {listed(others)} has not given it back" if others else "someone else cordoned it"
+            self._task.warn(f"Node {name} stays cordoned, because {holder}.")
         return None
 
-    def _write(self, name: str, patch_for: Callable[[Manifest], Manifest], node: Manifest | None = None) -> None:
+    def _write(self, node: Manifest, patch_for: Callable[[Manifest, str], Manifest]) -> None:
         row: Result = {}
 
         def planned(latest: Manifest) -> Manifest:
-            patch = patch_for(latest)
+            patch = patch_for(latest, self._owner)
             row["cordoned"] = bool(patch.get("spec", {}).get("unschedulable", is_cordoned(latest)))
             row["changed"] = bool(patch) or row.get("changed", False)
             return patch
 
-        patch_node(self._client, node or self._nodes[name], planned, self._task.check_mode)
-        self.rows[name].update(row)
+        patch_node(self._client, node, planned, self._task.check_mode)
+        self.rows[node["metadata"]["name"]].update(row)
 
     def _pods(self) -> list[Manifest]:
-        listings = self._client.each(
-            lambda name: self._client.list(POD, fields=f"spec.nodeName={name}"), [*self._nodes]
-        )
-        return [pod for listing in listings for pod in listing.items if must_leave(pod)]
+        """A DaemonSet's pod would come straight back."""
+        return [pod for pod in pods_on(self._client, self._nodes) if not is_daemon(pod)]
 
-    def _evict_all(self) -> list[Cause]:
-        """One round. Pods are read anew, since one may have arrived just before the cordon."""
-        pods = self._pods()
-        causes = self._client.each(self._evict, pods)
-        for pod, cause in zip(pods, causes):
-            row, name = self.rows[pod["spec"]["nodeName"]], "{namespace}/{name}".format(**pod["metadata"])
-            if cause is None or (self._task.check_mode and not is_terminating(pod)):
-                row["changed"] = True
-                row["evicted"].append(name)
-                self._workers += _is_worker(pod)
-        return [cause or _leaving(pod) for pod, cause in zip(pods, causes)]
+    def _record(self, evicted: list[Manifest]) -> None:
+        self._evicted = evicted
+        for pod in evicted:
+            row = self.rows[pod["spec"]["nodeName"]]
+            row["changed"] = True
+            row["evicted"].append("{namespace}/{name}".format(**pod["metadata"]))
 
-    def _evict(self, pod: Manifest) -> Cause | None:
-        """Why the pod was not evicted just now."""
-        if is_terminating(pod):
-            return _leaving(pod)
-        params, metadata = self._task.params, pod["metadata"]
-        if loss := next(losses(pod, params["force"], params["delete_emptydir_data"]), None):
-            return Cause("InUse", str(Ref.of(pod)), loss.message, loss.hint)
-        options = {"preconditions": pick(metadata, "uid"), **({"dryRun": ["All"]} if self._task.check_mode else {})}
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": pick(metadata, "name", "namespace")}
-        path = POD.path(metadata["namespace"], metadata["name"], "eviction")
-        try:
-            # A budget's refusal is a 429, which the client would otherwise wait out in silence.
-            self._client.request("POST", path, body={**eviction, "deleteOptions": options}, retry=False)
-        except ApiError as error:
-            if error.code in (401, 400) or error.lacks_rights:
-                raise
-            return _leaving(pod) if error.code in (404, 409) else _refusal(pod, error)
-        except Failure as failure:
-            return Cause(failure.reason, str(Ref.of(pod)), failure.msg)
-        return None
-
-    def _until_none(self, attempt: Callable[[], list[Cause]], verdict: str) -> None:
-        timeout = self._task.params["wait_timeout"]
-        deadline, shown, rounds = time.monotonic() + timeout, "", 0
-        with self._client.until(deadline):
-            while causes := grouped(attempt()):
-                if time.monotonic() >= deadline:
-                    lines = [f"  {cause}" + (f"; {cause.hint}" if cause.hint else "") for cause in causes]
-                    msg = "\n".join([f"{verdict} within {timeout} s:", *lines])
-                    raise Failure("Timeout", msg, causes=[cause.as_result() for cause in causes])
-                if (line := sentence(f"waiting for {causes[0]}")) != shown:
-                    self._task.progress(shown := line)
-                rounds += 1
-                time.sleep(max(0.0, min(backoff(rounds), deadline - time.monotonic())))
+    def _wait(self, subject: Ref, attempt: Callable[[], Iterable[Cause]]) -> None:
+        wait_for(self._task, [PolledTarget(subject, attempt)])
 
     def _diff(self, row: Result) -> Result:
         header = f"Node {row['name']}"
@@ -184,18 +249,5 @@ class _Job:
         return {"before_header": header, "after_header": header, "before": before, "after": after}
 
 
-def _is_worker(pod: Manifest) -> bool:
-    return dig(pod, "metadata", "labels", POOL_LABEL) is not None
-
-
-def _leaving(pod: Manifest) -> Cause:
-    hint = "raise the timeout, or check the pod's finalizers and the node's kubelet"
-    return Cause("Terminating", str(Ref.of(pod)), "it is shutting down", hint)
-
-
-def _refusal(pod: Manifest, error: ApiError) -> Cause:
-    detail = dig(error.status, "details", "causes", 0, default={})
-    if detail.get("reason") == "DisruptionBudget":
-        hint = "make room for its replacement, or relax the budget"
-        return Cause("DisruptionBudget", str(Ref.of(pod)), detail.get("message", error.said).rstrip("."), hint)
-    return Cause("EvictionRefused", str(Ref.of(pod)), error.said.rstrip("."))
+def _workers(pods: Iterable[Manifest]) -> list[Manifest]:
+    return list(filter(pool_of, pods))

@@ -43,3 +43,35 @@ def taints(lab):
 @pytest.fixture
 def cordoned(lab):
     return lambda name: lab.api.get("v1", "Node", name)["spec"].get("unschedulable", False)
+
+
+@pytest.fixture
+def fleet(new_node, namespace):
+    """Adds a node that only this test's pools select."""
+    return lambda labels=None, **options: new_node(labels={"fleet": namespace, **(labels or {})}, **options)
+
+
+@pytest.fixture
+def pool(namespace):
+    """The options of a pool on `fleet`."""
+
+    def pool(**options):
+        return {"name": "pool", "namespace": namespace, "node_selector": {"fleet": namespace}, **options}
+
+    return pool
+
+
+@pytest.fixture
+def new_pod(lab, namespace):
+    """Puts a running pod on a node. With `owner`, a kind, it has a controller that never replaces it."""
+
+    def new_pod(node, name, labels=None, owner="Keeper", **spec):
+        metadata = {"name": name, "namespace": namespace, "labels": labels or {}}
+        if owner:
+            reference = {"apiVersion": "example.com/v1", "kind": owner, "name": name, "uid": name, "controller": True}
+            metadata["ownerReferences"] = [reference]
+        spec = {"nodeName": node, "containers": [{"name": "c", "image": "i"}], **spec}
+        lab.api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        lab.eventually(lambda: lab.api.get("v1", "Pod", name, namespace)["status"]["phase"] == "Running", name)
+
+    return new_pod

@@ -6,20 +6,6 @@ from ansible_collections.warmpool.k8s.tests.lab.users import rule
 CPU = {"requests": {"cpu": 1}}
 
 
-@pytest.fixture
-def fleet(new_node, namespace):
-    """Adds a node that only this test's pools select."""
-    return lambda labels=None, **options: new_node(labels={"fleet": namespace, **(labels or {})}, **options)
-
-
-@pytest.fixture
-def pool(namespace):
-    def pool(**options):
-        return {"name": "pool", "namespace": namespace, "node_selector": {"fleet": namespace}, **options}
-
-    return pool
-
-
 def said(result):
     return " ".join(result.get("warnings", ()))
 

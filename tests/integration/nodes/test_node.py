@@ -147,3 +147,65 @@ def test_the_warning_follows_the_clusters_own_atelet(run, lab, new_node, tolerat
         lab.eventually(lambda: lab.api.patch("apps/v1", "DaemonSet", "atelet", "ate-system", patch), "atelet")
     result = run("node", nodes=[{"name": new_node(), "taints": [f"{key}=1:NoSchedule"]}])
     assert (f"atelet does not tolerate the taint {key}=1:NoSchedule" in json.dumps(result)) is not tolerated
+
+
+def said(result):
+    return " ".join(result.get("warnings", ()))
+
+
+def test_a_taint_that_evicts_is_guarded_as_a_drain_is(run, fleet, pool, new_pod, namespace, taints):
+    name, _closed = fleet(), fleet(unschedulable=True)
+    run("workerpool", **pool(replicas=2, image="w:1"), wait=True)
+    new_pod(name, "stays", owner=None, tolerations=[{"key": "a", "operator": "Exists"}])
+    new_pod(
+        name, "later", owner=None, tolerations=[{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 9}]
+    )
+    nodes = [{"name": name, "taints": ["a:NoExecute"]}]
+    for check in (True, False):
+        result = run.fails("node", nodes=nodes, allow_disruption=False, check=check)
+        assert (result["failure"]["reason"], taints(name)) == ("Disruptive", [])
+
+    warnings = said(run("node", nodes=nodes))
+    assert f"evicts 2 workers of {namespace}/pool" in warnings
+    assert f"evicts Pod {namespace}/later for good" in warnings
+    assert not run("node", nodes=nodes, allow_disruption=False)["changed"]
+
+
+def test_pods_that_the_user_cannot_see_count_as_evicted(run, lab, new_node):
+    user = lab.create_user(cluster_rules=[rule("core", "nodes", "get list patch")])
+    options = {"allow_disruption": False, "kubeconfig": user.kubeconfig}
+    run("node", nodes=[{"name": new_node(), "labels": {"a": "b"}}], **options)
+    result = run.fails("node", nodes=[{"name": new_node(), "taints": ["a:NoExecute"]}], **options)
+    assert "may not list pods" in result["msg"]
+
+
+def test_a_renamed_label_names_the_pools_that_select_it(run, new_node, pool, namespace, labels):
+    first, second = new_node(), new_node()
+    run("node", nodes=[{"name": first, "labels": {"fleet": namespace}}])
+    run("workerpool", **pool(replicas=1, image="w:1"), wait=True)
+    renamed = [{"name": first, "labels": {"team": namespace}}]
+    stranded = f"leaves WorkerPool {namespace}/pool without a node"
+    assert stranded in said(run("node", nodes=renamed, check=True))
+    assert stranded in said(run("node", nodes=[{"name": first, "taints": ["a:NoSchedule"]}], check=True))
+    assert stranded in run.fails("node", nodes=[first], state="absent", allow_disruption=False)["msg"]
+
+    moved = run("node", nodes=[*renamed, {"name": second, "labels": {"fleet": namespace}}], allow_disruption=False)
+    assert f"workers of WorkerPool {namespace}/pool stay, but could not start there again" in said(moved)
+    assert labels(first) == {"team": namespace}
+
+
+def test_a_plan_that_a_rival_outdates_passes_the_guard_again(run, lab, proxy, new_node, new_pod, taints):
+    name = new_node(taints=[{"key": "a", "effect": "NoExecute"}])
+
+    def untaint():
+        lab.api.patch("v1", "Node", name, None, {"spec": {"taints": []}})
+        new_pod(name, "p")
+
+    proxy.on("write", after(untaint))
+    nodes = [{"name": name, "labels": {"a": "b"}, "taints": ["a:NoExecute"]}]
+    result = run.fails("node", nodes=nodes, allow_disruption=False, kubeconfig=proxy.kubeconfig)
+    assert (result["failure"]["reason"], taints(name)) == ("Disruptive", [])
+
+
+def test_a_plain_name_sets_nothing(fails):
+    assert 'the plain name "node-1", which says nothing to set' in fails("node", nodes=["node-1"])["msg"]

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.warmpool.k8s.tests.lab.proxy import drop
+from ansible_collections.warmpool.k8s.tests.lab.proxy import after, drop, lose_reply
 
 
 @pytest.fixture
@@ -23,14 +23,14 @@ def test_lifecycle(play, path, lab, namespace, new_node, pool_on, cordoned):
     name = new_node()
     pool_on(name)
     lab.eventually(lambda: pods_on(lab, name, "ate-system"), "atelet")
-    drain = {"warmpool.k8s.node_drain": {"nodes": [{"name": name}]}}
+    drain = {"warmpool.k8s.node_drain": {"nodes": [name]}}
     release = {"warmpool.k8s.node_drain": {"nodes": [{"name": name}], "state": "uncordoned"}}
     played = play([{**drain, "check_mode": True}, drain, drain, release, release], path=path)
 
     assert [result["changed"] for result in played] == [True, True, False, True, False]
     assert [result["workers"] for result in played] == [2, 2, 0, 0, 0]
     assert played[0]["nodes"] == played[1]["nodes"]
-    assert f"2 workers of {namespace}/pool. Their running actors crash" in " ".join(played.output.split())
+    assert f"2 workers of {namespace}/pool; actors running on them crash" in " ".join(played.output.split())
     assert not cordoned(name)
     assert pods_on(lab, name, "ate-system")
 
@@ -97,3 +97,105 @@ def test_a_node_that_is_not_ready_stays_cordoned(run, new_node, cordoned):
     assert (result["causes"][0]["reason"], cordoned(name)) == ("NodeNotReady", True)
     run("node_drain", nodes=[{"name": name}], state="uncordoned", wait=False)
     assert not cordoned(name)
+
+
+def said(result):
+    return " ".join(result.get("warnings", ()))
+
+
+def master(name):
+    return {"release": name, "app": "alluxio", "role": "alluxio-master"}
+
+
+def test_the_caches_that_lose_a_pod_are_named(run, namespace, new_node, new_pod, cordoned):
+    name, other = new_node(), new_node()
+    new_pod(name, "alone-master-0", master("alone"))
+    new_pod(name, "alone-worker-0", {**master("alone"), "role": "alluxio-worker"})
+    for number, node in enumerate((name, other, other)):
+        new_pod(node, f"three-master-{number}", master("three"))
+    preview = said(run("node_drain", nodes=[name], check=True))
+
+    assert f"evicts the only master of AlluxioRuntime {namespace}/alone; the cache serves no data" in preview
+    assert f"evicts 1 cache worker of AlluxioRuntime {namespace}/alone" in preview
+    assert f"evicts 1 master of AlluxioRuntime {namespace}/three; its other 2 must take over" in preview
+    assert "3 of the 3 masters" in said(run("node_drain", nodes=[name, other], check=True))
+    for check in (True, False):
+        result = run.fails("node_drain", nodes=[name], allow_disruption=False, check=check)
+        assert (result["failure"]["reason"], result["changed"], cordoned(name)) == ("Disruptive", False, False)
+    assert "of a slip" in run.fails("node_drain", nodes=name, refuse_disruption_because="of a slip")["msg"]
+
+
+def test_a_pod_that_arrives_before_the_cordon_passes_the_guard_too(run, lab, proxy, namespace, new_node, new_pod):
+    name = new_node()
+    proxy.on("write", after(lambda: new_pod(name, "late")), path="nodes")
+    result = run.fails("node_drain", nodes=[name], allow_disruption=False, kubeconfig=proxy.kubeconfig)
+
+    assert f"evicts 1 running pod (Pod {namespace}/late)" in result["msg"]
+    assert (len(pods_on(lab, name, namespace)), result["nodes"][0]["cordoned"]) == (1, True)
+
+
+def test_a_cordon_that_another_run_lifts_fails_the_drain(run, proxy, new_node, new_pod):
+    name = new_node()
+    new_pod(name, "p")
+    proxy.on("write", after(lambda: run("node_drain", nodes=[name], state="uncordoned")), path="eviction")
+    result = run.fails("node_drain", nodes=[name], kubeconfig=proxy.kubeconfig)
+
+    assert [cause["reason"] for cause in result["causes"]] == ["CordonLifted"]
+    assert (result["nodes"][0]["cordoned"], len(result["nodes"][0]["evicted"])) == (False, 1)
+
+
+@pytest.mark.parametrize("timeout", [0, 60])
+def test_an_eviction_whose_reply_is_lost_is_counted(run, proxy, new_node, pool_on, timeout):
+    name = new_node()
+    pool_on(name)
+    run("node_drain", nodes=[name], state="cordoned")
+    lost = proxy.on("write", lose_reply, path="eviction", times=2)
+    result = run.attempt("node_drain", nodes=[name], wait_timeout=timeout, kubeconfig=proxy.kubeconfig)
+
+    assert (lost.hits, result["changed"], result["workers"], len(result["nodes"][0]["evicted"])) == (2, True, 2, 2)
+    assert result.get("failed", False) is (timeout == 0)
+
+
+def test_a_pod_that_comes_back_is_named_and_stays(run, lab, proxy, namespace, new_node, new_pod):
+    name = new_node()
+    new_pod(name, "first")
+    proxy.on("write", after(lambda: new_pod(name, "again", tolerations=[{"operator": "Exists"}])), path="eviction")
+    result = run("node_drain", nodes=[name], kubeconfig=proxy.kubeconfig)
+
+    assert result["nodes"][0]["evicted"] == [f"{namespace}/first"]
+    assert f"Pod {namespace}/again came to the drained nodes despite the cordon" in said(result)
+    assert [pod["metadata"]["name"] for pod in pods_on(lab, name, namespace)] == ["again"]
+
+
+@pytest.mark.parametrize("owners", [("default", "maintenance"), ("maintenance", "default")])
+def test_a_cordon_stays_until_its_last_owner_gives_it_back(run, lab, new_node, cordoned, owners):
+    name = new_node()
+    for owner in owners:
+        run("node_drain", nodes=[name], state="cordoned", owner=owner)
+    first = run("node_drain", nodes=[name], state="uncordoned", owner=owners[0])
+    assert (cordoned(name), f"the owner {owners[1]} has not given it back" in said(first)) == (True, True)
+
+    run("node_drain", nodes=[name], state="uncordoned", owner=owners[1])
+    assert (cordoned(name), lab.api.get("v1", "Node", name)["metadata"].get("annotations")) == (False, None)
+
+
+def test_the_mark_of_a_cordon_lifted_by_hand_holds_no_later_one(run, lab, new_node, cordoned):
+    name = new_node()
+    run("node_drain", nodes=[name], state="cordoned", owner="maintenance")
+    set_cordon(lab, name, None)
+    run("node_drain", nodes=[name], state="cordoned")
+    run("node_drain", nodes=[name], state="uncordoned")
+    assert not cordoned(name)
+
+
+def test_workers_with_nowhere_to_go(run, fleet, pool, namespace, cordoned):
+    only, _plain = fleet({"ate.dev/sandboxClass": "microvm"}), fleet()
+    run("workerpool", **pool(replicas=2, image="w:1", sandbox_class="microvm"), wait=True)
+    problem = f"2 of the 2 evicted workers of WorkerPool {namespace}/pool would find no room on another node"
+    assert problem in said(run("node_drain", nodes=[only], check=True))
+
+    result = run.fails("node_drain", nodes=[only], require_room=True)
+    assert (result["failure"]["reason"], problem in result["msg"], cordoned(only)) == ("NoRoom", True, False)
+    fleet({"ate.dev/sandboxClass": "microvm"})
+    result = run("node_drain", nodes=[only], require_room=True, prove_pools=True)
+    assert [row["readiness"]["ready"] for row in result["pools"] if row["namespace"] == namespace] == [2]

@@ -12,7 +12,7 @@ from ...common.values import condition, dig
 from ...common.world import Query, Unreadable, World
 from .apis import NODE
 
-#: The annotation on a Node that we have cordoned. Stored on nodes: never change it.
+#: The annotation on a Node that we have cordoned. An owner's has ".OWNER" added. Stored on nodes: never change it.
 CORDON_MARK = "warmpool/cordoned"
 #: Seconds for which a Node is often NotReady while its kubelet or containerd restarts.
 NODE_PATIENCE = 5
@@ -49,6 +49,10 @@ def _node_cause(name: str, node: Manifest | None) -> Cause | None:
     return Cause("NodeNotReady", about, message, hint, patience=NODE_PATIENCE)
 
 
+def cordon_marks(node: Manifest) -> list[str]:
+    return [key for key in dig(node, "metadata", "annotations", default=()) if key.partition(".")[0] == CORDON_MARK]
+
+
 def naming_cordons(cause: Cause, pod: Manifest, world: World) -> Cause:
     """`cause` is the scheduler's, which counts cordoned nodes and does not name them."""
     if "were unschedulable" not in cause.message:
@@ -59,7 +63,7 @@ def naming_cordons(cause: Cause, pod: Manifest, world: World) -> Cause:
         nodes = world.list(NODE, fields={"spec.unschedulable": "true"})
     fitting = [node for node in nodes if selector.items() <= dig(node, "metadata", "labels", default={}).items()]
     names = sorted(node["metadata"]["name"] for node in fitting)
-    if ours := sorted(n["metadata"]["name"] for n in fitting if dig(n, "metadata", "annotations", CORDON_MARK)):
+    if ours := sorted(n["metadata"]["name"] for n in fitting if cordon_marks(n)):
         hint = (
             f"this collection has cordoned {listed(ours)}; finish the hosts run or the maintenance that did it, "
             "or use node_drain with state: uncordoned"

@@ -10,9 +10,21 @@ from ...common.batch import Batch, BatchItem, Reference
 from ...common.model import WARNING, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.values import clone, is_terminating
 from ...common.world import Unreadable, World
-from ..base import ControllerPods, Disruption, Kind, Summary
+from ..base import ControllerPods, Disruption, Kind, NodeChange, Summary
 from ..core.autoscaler import check_min_ready, scaling_conflicts
-from . import checks, controllers, credentials, deletion, edits, readiness, relations, rewriting, stalls, summary
+from . import (
+    checks,
+    controllers,
+    credentials,
+    deletion,
+    edits,
+    node_changes,
+    readiness,
+    relations,
+    rewriting,
+    stalls,
+    summary,
+)
 from .engines import (
     DATASET,
     ENGINES,
@@ -99,6 +111,9 @@ class Runtime(PairedKind):
 
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
         return deletion.cache_loss(before, after, self.engine, world)
+
+    def guard_nodes(self, change: NodeChange, world: World) -> Iterable[Finding | Disruption]:
+        return node_changes.guard_nodes(change, self.engine, world)
 
     def advise(self, obj: Manifest, world: World) -> Iterator[Finding]:
         if obj.get("status"):

@@ -11,9 +11,9 @@ from ...common.model import WARNING, Api, ArgSpec, Cause, Finding, Goal, Manifes
 from ...common.quantity import parse_quantity
 from ...common.values import dig, pick
 from ...common.world import Unreadable, World
-from ..base import ControllerPods, Disruption, FieldHint, Kind, Summary
+from ..base import ControllerPods, Disruption, FieldHint, Kind, NodeChange, Summary
 from ..core.autoscaler import check_min_ready, scaling_conflicts
-from . import generations, pool_advice, pool_causes, pool_readiness, relations, rules
+from . import generations, node_changes, pool_advice, pool_causes, pool_readiness, relations, rules
 from . import pool_spec as spec
 from .apis import ALPHA, INSTALL_HINT, WORKER_POOL
 from .disruption import workers_lost
@@ -86,6 +86,9 @@ class WorkerPool(Kind):
 
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption:
         return workers_lost(before, after, world)
+
+    def guard_nodes(self, change: NodeChange, world: World) -> Iterable[Finding | Disruption]:
+        return node_changes.guard_nodes(change, world)
 
     def advise(self, obj: Manifest, world: World) -> Iterable[Finding]:
         return pool_advice.advise(obj, world)

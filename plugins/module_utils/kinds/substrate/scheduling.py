@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from ...common.model import Manifest
 from ...common.values import dig
 
+#: Kubernetes' own taints come and go with a node's health, and it makes DaemonSets tolerate most of them.
+BUILT_IN_TAINTS = "node.kubernetes.io/"
 _INTEGER = re.compile("[+-]?[0-9]+")
 
 
@@ -34,6 +36,16 @@ def unmet_selector(pod: Manifest, node: Manifest) -> dict[str, str]:
 def meets_affinity(pod: Manifest, node: Manifest) -> bool:
     required = dig(pod, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
     return required is None or any(_matches(term, node) for term in required.get("nodeSelectorTerms") or ())
+
+
+def is_open_to(pod: Manifest, nodes: Iterable[Manifest]) -> bool:
+    """Whether one of the nodes takes the pod while it is healthy and not cordoned."""
+    return any(
+        not unmet_selector(pod, node)
+        and meets_affinity(pod, node)
+        and all(taint["key"].startswith(BUILT_IN_TAINTS) for taint in untolerated(pod["tolerations"], node))
+        for node in nodes
+    )
 
 
 def selects(selector: Manifest, labels: dict[str, str]) -> bool:

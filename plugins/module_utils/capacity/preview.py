@@ -1,0 +1,127 @@
+"""Whether the workers fit after a change to pools, or after a drain."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from ..cluster.live import LiveWorld
+from ..common.errors import Failure
+from ..common.manifests import merge
+from ..common.model import ERROR, WARNING, Finding, Manifest, Ref
+from ..common.text import counted, listed
+from ..entry.task import Task
+from ..kinds.substrate import pool_spec as spec
+from ..kinds.substrate.apis import WORKER_POOL
+from ..kinds.substrate.node_changes import all_pools, pool_of
+from ..reconcile.plan import UPDATE, Step
+from . import report
+from .fit import Demand, Fit, FitCalculator, crowded_out
+from .fleet import PlacedPod, PoolKey, hosts_of
+from .reading import read_fleet, with_limit_ranges
+
+NO_ROOM = "NoRoom"
+_warning = partial(Finding, "", severity=WARNING, reason=NO_ROOM)
+
+
+def room_for_changes(task: Task, steps: Sequence[Step]) -> list[Finding]:
+    """`steps` create, change or delete pools. The answer is only advice, so without the rights there is none."""
+    demands = [demand for step in steps if (demand := _demand(step))]
+    if not demands:
+        return []
+    staying = {step.ref[1:]: spec.replicas(step.after) if step.action == UPDATE and step.after else 0 for step in steps}
+    try:
+        nodes, pods = read_fleet(task.client)
+        fits = _fits(task, demands, nodes, _that_stay(pods, staying))
+    except Failure as failure:
+        return [] if failure.reason == "Forbidden" else [_unchecked(failure, WARNING)]
+    findings = [finding for fit in fits for finding in _shortages(fit)]
+    sound = [fit for fit in fits if report.can_be_reached(fit)]
+    for fit in crowded_out(sound) if len(sound) > 1 else ():
+        message = "it fits alone, but not beside the other pools that this task changes"
+        findings.append(_warning(message, "add nodes, or lower replicas", object=str(Ref.of(fit.demand.pool))))
+    return findings
+
+
+def room_after_drain(task: Task, drained: Sequence[str], workers: Sequence[Manifest]) -> list[Finding]:
+    """Whether the `workers` of the nodes `drained` fit on others. Under require_room, doubt is an error too."""
+    severity = ERROR if task.params["require_room"] else WARNING
+    evicted = Counter(map(pool_of, workers))
+    if not evicted:
+        return []
+    try:
+        with LiveWorld(task.client) as world:
+            (pools,) = world.ask(all_pools, [world])
+        nodes, pods = read_fleet(task.client)
+        running = Counter(Ref(WORKER_POOL.kind, *pod.pool) for pod in pods if pod.pool and not pod.leaving)
+        # Workers that had no node before the drain are not its doing.
+        demands = [
+            Demand(merge(pool, {"spec": {"replicas": min(spec.replicas(pool), running[Ref.of(pool)])}}), True)
+            for pool in pools
+            if Ref.of(pool) in evicted
+        ]
+        others = [node for node in nodes if node["metadata"]["name"] not in drained]
+        fits = _fits(task, demands, others, _that_stay(pods, {}))
+    except Failure as failure:
+        return [] if failure.reason == "Forbidden" and severity == WARNING else [_unchecked(failure, severity)]
+    hint = "add a node or scale down first" + ", or set require_room: false" * (severity == ERROR)
+    return [Finding("", message, hint, severity, NO_ROOM) for message in _homeless(fits, evicted)]
+
+
+def _demand(step: Step) -> Demand | None:
+    """None for a change that needs no new room."""
+    before, after = step.before if step.action == UPDATE else None, step.after
+    if after is None or not spec.replicas(after):
+        return None
+    pool = merge(after, {"metadata": {"namespace": step.ref.namespace}})
+    if before is None:
+        return Demand(pool)
+    replaces = spec.worker_pod(before) != spec.worker_pod(after) or bool(step.disruption and step.disruption.replaced)
+    return Demand(pool, True, replaces) if replaces or spec.replicas(after) > spec.replicas(before) else None
+
+
+def _that_stay(pods: Iterable[PlacedPod], most: dict[tuple[str | None, str], int]) -> Iterator[PlacedPod]:
+    """Room that is about to be free counts: that of terminating pods, and of a pool's workers beyond `most`."""
+    seen: Counter[PoolKey] = Counter()
+    for pod in pods:
+        if pod.leaving:
+            continue
+        if pod.pool:
+            seen[pod.pool] += 1
+        if not pod.pool or seen[pod.pool] <= most.get(pod.pool, math.inf):
+            yield pod
+
+
+def _fits(task: Task, demands: Sequence[Demand], nodes: Sequence[Manifest], pods: Iterable[PlacedPod]) -> list[Fit]:
+    calculator = FitCalculator(hosts_of(nodes, pods))
+    return [calculator.fit(demand) for demand in with_limit_ranges(task.client, demands)[0]]
+
+
+def _shortages(fit: Fit) -> Iterator[Finding]:
+    warning = partial(_warning, object=str(Ref.of(fit.demand.pool)))
+    if fit.capacity < fit.desired:
+        yield warning(f"it {report.summary(fit)}", "the others stay Pending until there is a node for them")
+    elif fit.demand.replaces and fit.running and not report.can_be_reached(fit):
+        message = "its rollout would stall: there is no room for the extra worker that starts before an old one stops"
+        yield warning(message, "add room, or scale down first")
+    elif fit.demand.replaces and fit.running and fit.spare < (surge := spec.surge(fit.demand.pool)):
+        message = f"its rollout has room for {fit.spare} of the {counted(surge, 'extra worker')} that it surges by"
+        yield warning(message, "it will be slower, with fewer workers meanwhile")
+
+
+def _homeless(fits: Sequence[Fit], evicted: Counter[Ref | None]) -> Iterator[str]:
+    for fit in fits:
+        pool = Ref.of(fit.demand.pool)
+        if fit.capacity < fit.desired:
+            short = f"{fit.desired - fit.capacity} of the {counted(evicted[pool], 'evicted worker')}"
+            yield f"{short} of {pool} would find no room on another node{report.obstacles(fit)}"
+    sound = [fit for fit in fits if fit.capacity >= fit.desired]
+    if len(sound) > 1 and (crowded := [Ref.of(fit.demand.pool) for fit in crowded_out(sound)]):
+        yield f"the evicted workers do not all fit on the other nodes, which leaves {listed(crowded)} short"
+
+
+def _unchecked(failure: Failure, severity: str) -> Finding:
+    message = f"whether the workers fit could not be checked. {failure.msg.rstrip('.')}"
+    return Finding("", message, severity=severity, reason=failure.reason, object="The cluster")

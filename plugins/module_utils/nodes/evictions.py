@@ -1,0 +1,91 @@
+"""Evicts one list of pods, and keeps the true account of which went."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..cluster.api_errors import ApiError
+from ..cluster.client import Client
+from ..common.errors import Failure
+from ..common.model import Cause, Manifest, Ref
+from ..common.values import dig, is_terminating, pick
+from ..kinds.core.apis import POD
+
+#: Kubernetes' default grace period.
+_SHUTDOWN_PATIENCE = 30
+
+
+class Evictions:
+    """As with kubectl, only the first list is drained: a pod that tolerates the cordon would come back for ever."""
+
+    def __init__(self, client: Client, pods: Sequence[Manifest], dry_run: bool = False) -> None:
+        self._client = client
+        self._dry_run = dry_run
+        self._pods = {uid_of(pod): pod for pod in pods}
+        self._evicted: set[str] = set()
+        #: Those whose eviction got no clear answer, so that it may have happened.
+        self.unanswered: set[str] = set()
+
+    @property
+    def evicted(self) -> list[Manifest]:
+        return [pod for uid, pod in self._pods.items() if uid in self._evicted]
+
+    @property
+    def perhaps_evicted(self) -> list[Manifest]:
+        return [pod for uid, pod in self._pods.items() if uid in self.unanswered]
+
+    def newcomers(self, present: Sequence[Manifest]) -> list[Manifest]:
+        return [pod for pod in present if uid_of(pod) not in self._pods]
+
+    def settle(self, present: Sequence[Manifest]) -> None:
+        """A pod that has left since an unanswered eviction was evicted by it."""
+        staying = {uid_of(pod) for pod in present if not is_terminating(pod)}
+        self._evicted |= self.unanswered - staying
+        self.unanswered &= staying
+
+    def attempt(self, present: Sequence[Manifest]) -> list[Cause]:
+        """One round, given the pods that are on the nodes now. Returns a cause for each that is not gone yet."""
+        self.settle(present)
+        return list(self._client.each(self._evict, [pod for pod in present if uid_of(pod) in self._pods]))
+
+    def _evict(self, pod: Manifest) -> Cause:
+        uid, metadata = uid_of(pod), pod["metadata"]
+        if is_terminating(pod):
+            return _leaving(pod)
+        options = {"preconditions": {"uid": uid}, **({"dryRun": ["All"]} if self._dry_run else {})}
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": pick(metadata, "name", "namespace")}
+        path = POD.path(metadata["namespace"], metadata["name"], "eviction")
+        try:
+            # A budget's refusal is a 429, which the client would otherwise wait out in silence.
+            self._client.request("POST", path, body={**eviction, "deleteOptions": options}, retry=False)
+        except ApiError as error:
+            if error.code in (400, 401) or error.lacks_rights:
+                raise
+            if error.code >= 500:
+                self.unanswered.add(uid)
+            return _leaving(pod) if error.code in (404, 409) else _refusal(pod, error)
+        except Failure as failure:
+            self.unanswered.add(uid)
+            return Cause(failure.reason, str(Ref.of(pod)), failure.msg)
+        self._evicted.add(uid)
+        self.unanswered.discard(uid)
+        return _leaving(pod)
+
+
+def uid_of(pod: Manifest) -> str:
+    return str(pod["metadata"]["uid"])
+
+
+def _leaving(pod: Manifest) -> Cause:
+    hint = "raise the timeout, or check the pod's finalizers and the node's kubelet"
+    return Cause("Terminating", str(Ref.of(pod)), "it is shutting down", hint, patience=_SHUTDOWN_PATIENCE)
+
+
+def _refusal(pod: Manifest, error: ApiError) -> Cause:
+    detail = dig(error.status, "details", "causes", 0, default={})
+    cause = Cause("EvictionRefused", str(Ref.of(pod)), error.said.rstrip("."), "check what refuses it")
+    if detail.get("reason") != "DisruptionBudget":
+        return cause
+    hint = "make room for its replacement, or relax the budget"
+    return replace(cause, reason="DisruptionBudget", message=detail.get("message", error.said).rstrip("."), hint=hint)
