@@ -33,7 +33,9 @@ class TaskInputs:
         return {**params, **options}
 
     def with_warnings(self, result: Result) -> Result:
-        warnings = [self._prefix + warning for warning in (*self._warnings, *result.get("warnings", ()))]
+        # From ansible-core 2.19, a shipped module's warnings come back as objects.
+        texts = [item if isinstance(item, str) else item.event.msg for item in result.get("warnings", ())]
+        warnings = [self._prefix + warning for warning in (*self._warnings, *texts)]
         return {**result, "warnings": warnings} if warnings else result
 
     def labelled(self, text: str) -> str:
