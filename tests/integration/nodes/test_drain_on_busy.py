@@ -2,6 +2,11 @@ import pytest
 from ansible_collections.warmpool.k8s.tests.support.actors import actor_api, fences, make_pool, template  # noqa: F401
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _node_for_the_api(lab):
+    lab.add_node("system")
+
+
 @pytest.fixture
 def busy_node(fleet, namespace, actor_api, make_pool):  # noqa: F811
     """A node with two workers and one actor. Another node has room for them."""

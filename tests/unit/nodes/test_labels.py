@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
 from ansible_collections.warmpool.k8s.plugins.module_utils.kinds.rules.names import LABEL_VALUE
 from ansible_collections.warmpool.k8s.plugins.module_utils.nodes.labels import label_value, proven_labels
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.variables import Variables
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.inventory_hosts import identities, label_entries
 from ansible_collections.warmpool.k8s.tests.support.probes import CLIQUE, H100, probe
 
@@ -10,9 +13,23 @@ DEFAULTS = {"state": "present", "owner": "o", "require_node": True}
 DEFAULTS |= {"microvm_taint": False, "nvidia_keys": False, "substrate_version": ""}
 
 
+class Inventory(dict):
+    """As Ansible's hostvars, for values without templates."""
+
+    _variable_manager = SimpleNamespace(extra_vars={})
+
+    def raw_get(self, name):
+        return {**self[name], "inventory_hostname": name}
+
+
+def variables_of(hosts, **play):
+    inventory = Inventory(hosts)
+    return Variables(None, {**inventory.raw_get(next(iter(hosts))), "hostvars": inventory, **play})
+
+
 def entries(hosts, **settings):
     """By host and owner. The first host runs the task, so `settings` are as it would see them."""
-    variables = {"hostvars": hosts, "inventory_hostname": next(iter(hosts))}
+    variables = variables_of(hosts)
     found = label_entries(list(hosts), variables, {**DEFAULTS, "microvm_hosts": list(hosts), **settings})
     return {(entry["name"], entry["owner"][2:]): entry for entry in found}
 
@@ -107,7 +124,7 @@ def test_wrong_types_are_all_named():
 def test_identities():
     facts = {"nodename": "n", "hostname": "n", "all_ipv4_addresses": ["10.0.0.1"]}
     hosts = {"a": {"ansible_host": "h", "ansible_facts": facts}, "b": {"warmpool_node_name": "x"}}
-    assert identities("ab", {"hostvars": hosts}) == [
+    assert identities("ab", variables_of(hosts)) == [
         {"name": "a", "aliases": ["a", "h", "n", "10.0.0.1"]},
         {"name": "x"},
     ]
