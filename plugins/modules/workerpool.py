@@ -144,11 +144,13 @@ failure:
 """
 
 from ..module_utils.actors.pool_changes import actor_precautions
+from ..module_utils.capacity.precaution import CapacityCheck
 from ..module_utils.common.options import ON_BUSY, SUBSTRATE_API
 from ..module_utils.kinds.substrate.pool_recipe import RECIPE
 from ..module_utils.tasks.single import object_module
 
-MODULE = object_module(RECIPE, {**ON_BUSY, **SUBSTRATE_API}, actor_precautions)
+OPTIONS = {**ON_BUSY, **SUBSTRATE_API}
+MODULE = object_module(RECIPE, OPTIONS, lambda task: [CapacityCheck(task), *actor_precautions(task)])
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from . import report
 from .fit import Demand, Fit, FitCalculator, crowded_out
 from .fleet import PlacedPod, PoolKey, hosts_of
 from .reading import read_fleet, with_limit_ranges
+from .shapes import check_shape
 
 NO_ROOM = "NoRoom"
 _warning = partial(Finding, "", severity=WARNING, reason=NO_ROOM)
@@ -28,6 +29,8 @@ _warning = partial(Finding, "", severity=WARNING, reason=NO_ROOM)
 
 def room_for_changes(task: Task, steps: Sequence[Step]) -> list[Finding]:
     """`steps` create, change or delete pools. The answer is only advice, so without the rights there is none."""
+    # No server has checked a pool whose CRD or namespace comes with the same task.
+    steps = [step for step in steps if not any(check_shape(step.after or {}))]
     demands = [demand for step in steps if (demand := _demand(step))]
     if not demands:
         return []

@@ -67,7 +67,6 @@ class NodeChange(NamedTuple):
     #: Whether a pod without a controller, and one with an emptyDir volume, may go.
     force: bool = True
     delete_emptydir_data: bool = True
-    protects_actors: bool = False
 
 
 class FieldHint(NamedTuple):

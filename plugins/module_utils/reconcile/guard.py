@@ -81,7 +81,7 @@ def review_nodes(task: Task, change: NodeChange) -> list[Finding]:
     changes = [Change(kind_for(NODE), *pair, allow_disruption=allowed) for pair in zip(change.before, change.after)]
     changes += [Change(kind_for(POD), pod, None) for pod in change.evicted]
     with LiveWorld(task.client) as live:
-        guard = _Guard(live, changes, (), task.params.get("refuse_disruption_because"))
+        guard = _Guard(live, changes, (), task.params)
         return live.ask(lambda first: guard.review_nodes(first, change), changes[:1])[0]
 
 
@@ -112,9 +112,7 @@ class _Guard:
         if not change.recreates and (wanted := [Ref.of(obj) for obj in unasked if Ref.of(obj) in self._kept]):
             message = f"deleting it would also delete {listed(wanted)}, which the inputs keep"
             findings.append(Finding("", message, "keep both, or remove both", reason="InUse"))
-        disruptions = Disruption.summed(self._disruptions(change, before, unasked))
-        if self._safeguard:
-            disruptions = [it._replace(consequence=self._safeguard) if it.workers else it for it in disruptions]
+        disruptions = self._safeguarded(Disruption.summed(self._disruptions(change, before, unasked)))
         findings += self._verdicts(change, disruptions)
         return Review(tuple(findings), tuple(dependents), next((item for item in disruptions if item.workers), None))
 
@@ -125,8 +123,11 @@ class _Guard:
         findings = [cost for cost in costs if isinstance(cost, Finding)]
         if any(item.severity == ERROR for item in findings):
             return findings
-        disruptions = [cost for cost in costs if isinstance(cost, Disruption)]
-        return [*findings, *self._verdicts(first, Disruption.summed(disruptions or [running_pods_lost(change)]))]
+        disruptions = [cost for cost in costs if isinstance(cost, Disruption)] or list(running_pods_lost(change))
+        return [*findings, *self._verdicts(first, self._safeguarded(disruptions))]
+
+    def _safeguarded(self, disruptions: list[Disruption]) -> list[Disruption]:
+        return [it._replace(consequence=self._safeguard or it.consequence) if it.workers else it for it in disruptions]
 
     def _dependents(self, kind: Kind, obj: Manifest) -> Iterator[Manifest]:
         for dependent in kind.dependents(obj, self._now):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..actors.pool_changes import actor_precautions
+from ..capacity.precaution import CapacityCheck
 from ..common.errors import Failure
 from ..common.model import Ref, Result
 from ..common.text import counted, listed
@@ -22,7 +23,8 @@ def run(task: Task) -> Result:
     if task.params["prune"] and not task.params["set"]:
         raise Failure("Invalid", "prune needs the name of the set to prune, and set is empty.")
     inputs = read_inputs(task)
-    precautions = [PruneLimit(task.params["prune_limit"]), StoredObjectsCheck(task), *actor_precautions(task)]
+    limit = PruneLimit(task.params["prune_limit"])
+    precautions = [limit, StoredObjectsCheck(task), CapacityCheck(task), *actor_precautions(task)]
     outcome = reconcile(task, Planner(task, inputs.catalog), _intents(task, inputs), inputs.findings, precautions)
     details: Result = {
         "resources": [_row(outcome, item) for item in outcome.objects],

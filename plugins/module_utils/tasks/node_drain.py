@@ -148,7 +148,7 @@ class _Job:
         task, nodes = self._task, list(self._nodes.values())
         evicted = [pod for pod in pods if not is_terminating(pod)]
         consents = pick(dict(task.params), "force", "delete_emptydir_data")
-        change = NodeChange(nodes, nodes, evicted, protects_actors=bool(self._protection), **consents)
+        change = NodeChange(nodes, nodes, evicted, **consents)
         findings = review_nodes(task, change) if evicted else []
         findings += room_after_drain(task, list(self._nodes), _workers(evicted))
         if self._protection:

@@ -100,3 +100,33 @@ def manifest(**spec):
 )
 def test_bad_input_is_refused(fails, options, problem):
     assert problem in fails("capacity_info", **options)["msg"]
+
+
+def test_a_change_that_will_not_fit_is_warned_of_before_the_write(run, fleet, pool, namespace):
+    fleet(allocatable={"nvidia.com/gpu": 8})
+    options = pool(replicas=12, image="w:1", gpus=1)
+    short = f"WorkerPool {namespace}/pool: it wants 12 workers and has room for 8 on 1 node, limited by nvidia.com/gpu"
+    assert short in said(run("workerpool", **options, check=True))
+    assert short in said(run("apply", pools=[options], check=True))
+    assert short in said(run("workerpool", **options))
+    assert run.progress[0].startswith(short)
+
+
+def test_a_rollout_without_room_to_surge_is_warned_of(run, proxy, fleet, pool):
+    fleet(allocatable={"cpu": 2})
+    options = pool(replicas=2, image="w:1", resources=CPU)
+    assert "room" not in said(run("workerpool", **options, wait=True))
+    assert "its rollout would stall" in said(run("workerpool", **pool(image="w:2"), check=True))
+
+    run("apply", pools=[options], kubeconfig=proxy.kubeconfig)
+    run("workerpool", **pool(replicas=1), check=True, kubeconfig=proxy.kubeconfig)
+    assert not proxy.seen("read", "^/api/v1/pods$|limitranges")
+
+
+def test_the_pools_of_one_task_share_the_room_that_it_frees(run, fleet, pool):
+    fleet(allocatable={"cpu": 2})
+    run("workerpool", **pool(replicas=2, image="w:1", resources=CPU), wait=True)
+    first, second = (pool(name=name, replicas=2, image="w:1", resources=CPU) for name in "ab")
+    assert "has room for none" in said(run("apply", pools=[first], check=True))
+    assert "room" not in said(run("apply", pools=[pool(state="absent"), first], check=True))
+    assert "fits alone, but not beside" in said(run("apply", pools=[pool(replicas=0), first, second], check=True))

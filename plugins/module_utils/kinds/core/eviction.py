@@ -38,10 +38,10 @@ def lost_for_good(change: NodeChange) -> Iterator[Finding | Disruption]:
         yield Disruption(f"deletes the emptyDir data of {listed(map(Ref.of, with_data))}", "it cannot be recovered")
 
 
-def running_pods_lost(change: NodeChange) -> Disruption | None:
-    running = [Ref.of(pod) for pod in change.evicted if has_started(pod)]
-    effect = f"evicts {counted(len(running), 'running pod')} ({listed(running, 3)})"
-    return Disruption(effect, "work in progress there is lost") if running else None
+def running_pods_lost(change: NodeChange) -> Iterator[Disruption]:
+    if running := [Ref.of(pod) for pod in change.evicted if has_started(pod)]:
+        effect = f"evicts {counted(len(running), 'running pod')} ({listed(running, 3)})"
+        yield Disruption(effect, "work in progress there is lost")
 
 
 def _in_use(pod: Manifest, problem: str, hint: str) -> Finding:

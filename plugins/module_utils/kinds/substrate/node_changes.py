@@ -31,8 +31,7 @@ def all_pools(world: World) -> list[Manifest]:
 def guard_nodes(change: NodeChange, world: World) -> Iterator[Finding | Disruption]:
     if evicted := [pod for pod in change.evicted if pool_of(pod) and has_started(pod)]:
         pools = listed(f"{pool.namespace}/{pool.name}" for pool in _pools_of(evicted))
-        consequence = "on_busy keeps their actors from crashing" if change.protects_actors else CRASH
-        yield Disruption(f"evicts {counted(len(evicted), 'worker')} of {pools}", consequence)
+        yield Disruption(f"evicts {counted(len(evicted), 'worker')} of {pools}", CRASH, replaced=len(evicted))
     stranded: list[Ref] = []
     with suppress(Unreadable):
         stranded = list(_stranded_pools(change, world)) if change.before != change.after else []
