@@ -22,6 +22,7 @@ action_groups:
     - runtime
     - runtime_info
     - sandbox_config
+    - sandbox_config_info
     - validate
     - wait
     - workerpool

@@ -13,6 +13,7 @@ from ..common.errors import Failure
 from ..common.manifests import presentable
 from ..common.model import ArgSpec, Finding, Manifest, Params, Ref, Result
 from ..common.options import INFO
+from ..common.values import pick
 from ..common.world import Unreadable, World
 from ..entry.module import ClusterModule
 from ..entry.task import Task
@@ -25,17 +26,20 @@ KindsOf = Callable[[Params], Sequence[Kind]]
 Extend = Callable[[Kind, Manifest, World], Result]
 
 
-def info_module(kinds_of: KindsOf, options: ArgSpec | None = None, extend: Extend | None = None) -> ClusterModule:
+def info_module(
+    kinds_of: KindsOf, options: ArgSpec | None = None, extend: Extend | None = None, namespaced: bool = True
+) -> ClusterModule:
     """`extend` gives further keys for an object's row. It gets the object with its credentials masked."""
-    return ClusterModule({**INFO, **(options or {})}, partial(_run, kinds_of, extend))
+    filters = INFO if namespaced else pick(INFO, "name", "label_selector")
+    return ClusterModule({**filters, **(options or {})}, partial(_run, kinds_of, extend))
 
 
 def _run(kinds_of: KindsOf, extend: Extend | None, task: Task) -> Result:
     params, catalog = task.params, Catalog(task.client)
-    if params["all_namespaces"] and params["namespace"]:
+    if params.get("all_namespaces") and params["namespace"]:
         raise Failure("Invalid", "Give either namespace or all_namespaces, not both.")
     kinds = kinds_of(params)
-    namespace = None if params["all_namespaces"] else task.namespace
+    namespace = None if params.get("all_namespaces") else task.namespace
     name, selector = params["name"], params["label_selector"] or ""
     targets = [
         WaitTarget(kind, served.api, namespace, name, selector, goal=goal_of(kind, params), secrets=task.secrets)

@@ -24,6 +24,15 @@ def is_default(config: Manifest) -> bool:
     )
 
 
+def serves(config: Manifest, pool: Manifest) -> bool:
+    if config_class(config) != spec.sandbox_class(pool):
+        return False
+    if named := spec.config_name(pool):
+        return bool(named == config["metadata"]["name"])
+    chosen_by_actors = not (spec.has_ateom_image(pool) or spec.lists_classes(pool))
+    return is_default(config) or chosen_by_actors
+
+
 def configs_beside(obj: Manifest, world: World) -> list[Manifest]:
     return [*world.list(SANDBOX_CONFIG.at(obj["apiVersion"].rpartition("/")[2]))]
 

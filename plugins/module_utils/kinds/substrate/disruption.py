@@ -16,7 +16,7 @@ from ..core.apis import REPLICA_SET
 from ..core.pods import is_ready, unsettled
 from . import pool_spec as spec
 from .apis import WORKER_POOL
-from .configs import config_cause, config_class, configs_beside, is_default
+from .configs import config_cause, config_class, configs_beside, is_default, serves
 from .workers import workers
 
 CRASH = "actors running on them crash unless they are suspended first"
@@ -116,17 +116,8 @@ def _stranded_pools(before: Manifest, after: Manifest | None, world: World) -> I
     if after and (config_class(after), is_default(after)) == (config_class(before), is_default(before)):
         return
     for pool in world.list(WORKER_POOL.at(before["apiVersion"].rpartition("/")[2])):
-        if _serves(before, pool) and not is_terminating(pool) and config_cause(pool, world):
+        if serves(before, pool) and not is_terminating(pool) and config_cause(pool, world):
             yield Ref.of(pool)
-
-
-def _serves(config: Manifest, pool: Manifest) -> bool:
-    if config_class(config) != spec.sandbox_class(pool):
-        return False
-    if named := spec.config_name(pool):
-        return bool(named == config["metadata"]["name"])
-    chosen_by_actors = not (spec.has_ateom_image(pool) or spec.lists_classes(pool))
-    return is_default(config) or chosen_by_actors
 
 
 def _lost_versions(before: Manifest, after: Manifest | None) -> Iterator[str]:

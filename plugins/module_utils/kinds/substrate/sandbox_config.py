@@ -5,16 +5,17 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 
 from ...common.batch import Batch, BatchItem
 from ...common.model import WARNING, Finding, Goal, Manifest, Params, Readiness, Result
 from ...common.schema import Served
 from ...common.values import as_text, dig, put
-from ...common.world import World
+from ...common.world import Unreadable, World
 from ..base import Disruption, FieldHint, Kind, Recipe
 from . import disruption, generations, relations
-from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG
-from .configs import DEFAULT_ANNOTATION, is_default
+from .apis import ALPHA, INSTALL_HINT, SANDBOX_CONFIG, WORKER_POOL
+from .configs import DEFAULT_ANNOTATION, config_class, is_default, serves
 from .options_of import config_options
 from .rules import check_sandbox_config
 from .shape import Shape
@@ -120,6 +121,20 @@ def _set_assets(spec: Manifest, assets: Manifest, named: str | None) -> None:
     if name not in by_name:
         versions.append(by_name.setdefault(name, {"name": name}))
     put(by_name[name], ("assets",), assets or None)
+
+
+def describe(config: Manifest, world: World) -> Result:
+    """What every generation says in its own way. `pools` is None for a user who may not list them all."""
+    names = None
+    with suppress(Unreadable):
+        pools = world.list(WORKER_POOL.at(config["apiVersion"].rpartition("/")[2]))
+        names = sorted("{namespace}/{name}".format_map(pool["metadata"]) for pool in pools if serves(config, pool))
+    return {
+        "sandbox_class": config_class(config),
+        "default": is_default(config),
+        "default_version": dig(config, "spec", "defaultVersion"),
+        "pools": names,
+    }
 
 
 KIND = SandboxConfig(SANDBOX_CONFIG, ALPHA)
