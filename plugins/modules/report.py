@@ -16,6 +16,7 @@ author: The warmpool.k8s maintainers (@warmpool)
 options:
   namespaces:
     description: The namespaces to look in. By default all; a user who may not list them all gets the context's.
+      One that the cluster lacks makes the report not ready.
     type: list
     elements: str
     default: []
@@ -28,6 +29,13 @@ options:
     elements: str
     choices: [substrate, fluid, nvidia, nodes]
     default: [substrate, fluid, nvidia, nodes]
+  actors:
+    description:
+      - Ask Substrate's API how many of each pool's workers are busy.
+      - If it does not answer, the report says why and is not ready.
+    type: bool
+    default: false
+    version_added: 0.2.0
   show:
     description: Whether to print the table. It is returned either way.
     type: bool
@@ -46,6 +54,7 @@ options:
 extends_documentation_fragment:
   - warmpool.k8s.connection
   - warmpool.k8s.min_ready
+  - warmpool.k8s.substrate_api
   - warmpool.k8s.proof
 """
 
@@ -76,18 +85,29 @@ report:
     time:
       description: When the cluster was read, in UTC.
       type: str
+    cluster_uid:
+      description: The value for O(cluster_uid). Null for a user who may not get the Namespace C(kube-system).
+      type: str
+      version_added: 0.2.0
+    missing_namespaces:
+      description: Those of O(namespaces) that the cluster lacks.
+      type: list
+      elements: str
+      version_added: 0.2.0
     counts:
       description: The C(total), C(ready), C(pending) and C(failed) objects, without Nodes.
       type: dict
     systems:
-      description: For each system C(read), C(not_installed) or C(forbidden).
+      description: For each system C(read), C(not_installed) or C(forbidden). With O(actors) there is also C(actors),
+        which can be C(unavailable).
       type: dict
     not_ready:
       description: The kind and name of each object that is not ready, the failed ones first.
       type: list
       elements: str
     pools:
-      description: The C(kind), C(namespace), C(name) and C(readiness) of each WorkerPool.
+      description: The C(kind), C(namespace), C(name) and C(readiness) of each WorkerPool. With O(actors), its
+        C(actors) counts C(busy), C(idle) and C(unavailable) workers, and the C(actors) on them.
       type: list
       elements: dict
     runtimes:
@@ -130,7 +150,7 @@ failure:
 """
 
 from ..module_utils.common.model import ArgSpec
-from ..module_utils.common.options import MIN_READY, PROOF
+from ..module_utils.common.options import MIN_READY, PROOF, SUBSTRATE_API
 from ..module_utils.entry.module import ClusterModule
 from ..module_utils.report.survey import SYSTEMS
 from ..module_utils.tasks.report import run
@@ -139,11 +159,13 @@ OPTIONS: ArgSpec = {
     "namespaces": {"type": "list", "elements": "str", "default": []},
     "label_selector": {"type": "str"},
     "systems": {"type": "list", "elements": "str", "choices": [*SYSTEMS], "default": [*SYSTEMS]},
+    "actors": {"type": "bool", "default": False},
     "show": {"type": "bool", "default": True},
     "rows": {"type": "int", "default": 40},
     "html": {"type": "path"},
     "title": {"type": "str", "default": "Fleet report"},
     **MIN_READY,
+    **SUBSTRATE_API,
     **PROOF,
 }
 

@@ -91,6 +91,7 @@ class Section(NamedTuple):
     name: str  #: Its key in the artifacts, such as compute_domains.
     noun: str  #: For one of its objects, such as "compute domain".
     has_workers: bool = False  #: Whether the report's min_ready applies.
+    has_actors: bool = False  #: Whether its objects are the pools of the actor API.
 
 
 class Summary(NamedTuple):

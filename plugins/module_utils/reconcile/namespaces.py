@@ -29,10 +29,12 @@ def missing_namespaces(
     used = {intent.ref.namespace for intent in intents if intent.ref.namespace and not intent.absent}
     names = sorted(filter(DNS_LABEL.accepts, used - held))
     with LiveWorld(task.client) as world:
-        missing = world.ask(lambda name: _is_missing(name, world), names)
-    return [
-        described.get(name) or _creation(task, catalog, name) for name, is_missing in zip(names, missing) if is_missing
-    ]
+        return [described.get(name) or _creation(task, catalog, name) for name in unknown_namespaces(names, world)]
+
+
+def unknown_namespaces(names: Sequence[str], world: LiveWorld) -> list[str]:
+    """Those that the cluster provably lacks."""
+    return [name for name, missing in zip(names, world.ask(lambda name: _is_missing(name, world), names)) if missing]
 
 
 def without_namespaces(task: Task, intents: Sequence[Intent]) -> list[Intent]:

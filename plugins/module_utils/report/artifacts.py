@@ -20,6 +20,8 @@ def artifacts(fleet: Fleet) -> Result:
         "ready": fleet.is_ready,
         "message": sentence(fleet.verdict),
         "time": fleet.time,
+        "cluster_uid": fleet.cluster_uid,
+        "missing_namespaces": [*fleet.missing_namespaces],
         "counts": _counts(fleet.rows),
         "systems": {system.name: system.state for system in fleet.systems},
         "not_ready": [str(row.ref) for row in fleet.troubled if row.section != "nodes"],
@@ -40,4 +42,8 @@ def _counts(rows: Sequence[ObjectStatus]) -> Result:
 
 
 def _entry(row: ObjectStatus) -> Result:
-    return {**row.ref._asdict(), "readiness": row.readiness.as_result()}
+    return {
+        **row.ref._asdict(),
+        "readiness": row.readiness.as_result(),
+        **({"actors": row.actors} if row.actors else {}),
+    }

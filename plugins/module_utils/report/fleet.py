@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Callable, NamedTuple
 
-from ..common.model import FAILED, PENDING, READY, Readiness, Ref
+from ..common.model import FAILED, PENDING, READY, Readiness, Ref, Result
 from ..common.text import counted, listed
 from ..kinds.base import Section, System
 from ..kinds.registry import KINDS
 
-READ, NOT_INSTALLED, FORBIDDEN = "read", "not_installed", "forbidden"
+READ, NOT_INSTALLED, FORBIDDEN, UNAVAILABLE = "read", "not_installed", "forbidden", "unavailable"
 #: By name, in the order in which a report shows them.
 SECTIONS = {kind.section.name: kind.section for kind in KINDS if kind.section}
 NODES = Section(System("nodes", "Kubernetes"), "nodes", "node")
@@ -27,6 +27,8 @@ class ObjectStatus(NamedTuple):
     warnings: tuple[str, ...] = ()
     #: Shown in place of a name that nobody can read.
     alias: Ref | None = None
+    #: How many of its workers are busy, if that was asked.
+    actors: Result | None = None
 
     @property
     def is_ready(self) -> bool:
@@ -78,6 +80,11 @@ class Fleet:
     systems: list[SystemAccess]
     scope: str
     time: str
+    #: None if the user may not read it.
+    cluster_uid: str | None = None
+    #: Of the namespaces that were asked for: those that the cluster lacks, and the others in which nothing was found.
+    missing_namespaces: Sequence[str] = ()
+    empty_namespaces: Sequence[str] = ()
 
     def section(self, name: str) -> list[ObjectStatus]:
         return by_urgency(row for row in self.rows if row.section == name)
@@ -87,9 +94,8 @@ class Fleet:
         """All that is not ready, Nodes included."""
         return by_urgency(row for row in (*self.rows, *(node.row for node in self.nodes)) if not row.is_ready)
 
-    @property
-    def unread(self) -> list[SystemAccess]:
-        return [system for system in self.systems if system.state == FORBIDDEN]
+    def unread(self, state: str) -> list[str]:
+        return [system.name for system in self.systems if system.state == state]
 
     @property
     def is_empty(self) -> bool:
@@ -99,7 +105,8 @@ class Fleet:
 
     @property
     def is_ready(self) -> bool:
-        return not (self.troubled or self.unread or self.is_empty)
+        unproven = self.unread(FORBIDDEN) or self.unread(UNAVAILABLE) or self.missing_namespaces
+        return not (self.troubled or unproven or self.is_empty)
 
     @property
     def warnings(self) -> dict[str, list[Ref]]:
@@ -126,9 +133,13 @@ class Fleet:
             parts.append(f"{counted(down, 'node')} not Ready")
         elif not parts:
             parts.append(f"{counted(len(self.nodes), 'node')} Ready")
-        if self.unread:
-            parts.append(f"no right to read all of {listed(system.name for system in self.unread)}")
-        return "; ".join(parts)
+        gaps = {
+            "the cluster has no namespace": self.missing_namespaces,
+            "nothing found in namespace": self.empty_namespaces if total else (),
+            "no right to read all of": self.unread(FORBIDDEN),
+            "no answer about": self.unread(UNAVAILABLE),
+        }
+        return "; ".join([*parts, *(f"{words} {listed(names)}" for words, names in gaps.items() if names)])
 
 
 def by_urgency(rows: Iterable[ObjectStatus]) -> list[ObjectStatus]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..cluster.identity import cluster_uid
 from ..cluster.live import LiveWorld
 from ..common.model import Goal, Manifest, Ref
 from ..common.text import listed
@@ -15,7 +16,9 @@ from ..common.world import Query, Unreadable, World
 from ..entry.task import Task
 from ..kinds.base import Kind, Section, Summary, System
 from ..kinds.registry import KINDS, known_kind
+from ..reconcile.namespaces import unknown_namespaces
 from ..reconcile.targets import WaitTarget, goal_of
+from .actors import with_actors
 from .fleet import FORBIDDEN, NODES, NOT_INSTALLED, SECTIONS, Fleet, ObjectStatus, SystemAccess
 from .nodes import NODE_KIND, node_status
 
@@ -43,13 +46,22 @@ def survey(task: Task, world: LiveWorld, namespaces: Sequence[str]) -> Fleet:
     order = {name: position for position, name in enumerate(SECTIONS)}
     rows = sorted({row.ref: row for row, _ in judged}.values(), key=lambda row: (order[row.section], row.ref[1:]))
     workers = Counter(name for _, summary in judged for name in summary.nodes)
+    access = [access for access, _ in listings]
+    if task.params["actors"]:
+        rows, of_actors = with_actors(rows, task)
+        access.append(of_actors)
+    uid, missing = cluster_uid(task.client), unknown_namespaces(namespaces, world)
+    accounted_for = {*missing, *(row.ref.namespace for row in rows)}
     where = f"namespace{'s' * (len(namespaces) > 1)} {listed(namespaces)}" if namespaces else "all namespaces"
     return Fleet(
         rows=[row.masked(task.secrets.text) for row in rows],  # Only now are all the secrets known.
         nodes=[node_status(node, world, workers) for node in nodes],
-        systems=[access for access, _ in listings],
-        scope=", ".join(filter(None, [task.client.server, where, selector])),
+        systems=access,
+        scope=", ".join(filter(None, [task.client.server, uid and f"cluster {uid}", where, selector])),
         time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(world.now())),
+        cluster_uid=uid,
+        missing_namespaces=missing,
+        empty_namespaces=[name for name in namespaces if name not in accounted_for],
     )
 
 

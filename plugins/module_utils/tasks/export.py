@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +18,10 @@ from ..entry.task import Task
 from ..export.entries import ExportEntry, entry_of
 from ..export.variables_file import render
 from ..kinds.base import Kind
-from ..kinds.core.apis import NAMESPACE
 from ..kinds.registry import RECIPES
 from ..kinds.rules.names import DNS_LABEL
 from ..reconcile.catalog import Catalog
+from ..reconcile.namespaces import unknown_namespaces
 from ..reconcile.outcome import warn_of
 
 
@@ -80,13 +79,7 @@ def _check_namespaces(names: Sequence[str], world: LiveWorld) -> None:
     for name in names:
         for finding in DNS_LABEL.check(name, "namespaces"):
             raise Failure("Invalid", f"{finding}.")
-
-    def is_missing(name: str) -> bool:
-        with suppress(Unreadable):
-            return world.get(NAMESPACE, None, name) is None
-        return False
-
-    if missing := [name for name, absent in zip(names, world.ask(is_missing, names)) if absent]:
+    if missing := unknown_namespaces(names, world):
         raise Failure("NotFound", f"The cluster has no namespace {listed(missing)}. Correct the option namespaces.")
 
 

@@ -14,6 +14,7 @@ from ..entry.task import Task
 from ..kinds.rules.names import DNS_LABEL
 from ..reconcile.targets import goal_of
 from ..report.artifacts import artifacts
+from ..report.fleet import SECTIONS
 from ..report.nodes import NODE_KIND
 from ..report.page import page
 from ..report.survey import survey
@@ -25,6 +26,9 @@ def run(task: Task) -> Result:
     namespaces = _namespaces(params["namespaces"])
     if params["rows"] < 0 or not params["systems"]:
         raise Failure("Invalid", "rows must be 0 or more, and systems must name at least one system.")
+    with_actors = [section.system.name for section in SECTIONS.values() if section.has_actors]
+    if params["actors"] and set(with_actors).isdisjoint(params["systems"]):
+        raise Failure("Invalid", f"actors needs {listed(with_actors)} among the systems.")
     goal_of(NODE_KIND, params)  # Refuses a bad min_ready, also where there is nothing to judge.
     try:
         with LiveWorld(task.client) as world:

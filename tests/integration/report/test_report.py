@@ -62,13 +62,25 @@ def test_min_ready_lowers_the_bar(lab, run, namespace):
     assert run("report", namespaces=[namespace], min_ready="50%")["report"]["ready"]
 
 
+def test_a_misspelt_namespace_is_named_and_so_is_the_cluster(lab, run, namespace):
+    run("workerpool", name="mine", namespace=namespace, replicas=0, image=IMAGE, wait=True)
+    result = run("report", namespaces=[namespace, "agnets"], systems=["substrate"])
+    assert result["table"][-1].startswith("NOT READY: 1 of 1 object ready")
+    assert result["table"][-1].endswith("; the cluster has no namespace agnets")
+    assert result["report"]["missing_namespaces"] == ["agnets"]
+    uid = lab.api.get("v1", "Namespace", "kube-system")["metadata"]["uid"]
+    assert (result["report"]["cluster_uid"], f"cluster {uid}" in result["table"][0]) == (uid, True)
+    empty = run("report", namespaces=[namespace, "kube-public"], systems=["substrate"])["report"]
+    assert (empty["ready"], "nothing found in namespace kube-public" in empty["message"]) == (True, True)
+
+
 def test_a_user_of_one_namespace_gets_that_and_is_told_the_rest(lab, run, namespace):
     run("workerpool", name="mine", namespace=namespace, replicas=1, image=IMAGE, wait=True)
     user = lab.create_user([rule("ate.dev apps core", "workerpools deployments pods", "list")], namespace)
     result = run("report", kubeconfig=user.kubeconfig)
     assert names(result["report"]) == ["mine"]
     assert set(result["report"]["systems"].values()) == {"forbidden"}
-    assert not result["report"]["ready"]
+    assert (result["report"]["ready"], result["report"]["cluster_uid"]) == (False, None)
     assert "no right to list nodes across the cluster" in " ".join(result["table"])
     assert run("report", kubeconfig=user.kubeconfig, namespaces=[namespace], systems=["substrate"])["report"]["ready"]
 
@@ -101,6 +113,7 @@ def test_the_page_is_written_whole_or_not_at_all(run, fails, tmp_path):
     ("options", "words"),
     [
         ({"namespaces": ["a b"]}, 'No namespace can be named "a b"'),
+        ({"actors": True, "systems": ["fluid"]}, "actors needs substrate"),
         ({"rows": -1}, "rows must be 0 or more"),
         ({"systems": []}, "at least one system"),
         ({"min_ready": "most"}, "min_ready must be"),

@@ -15,7 +15,7 @@ from . import pool_spec
 from .workers import workers
 
 SUBSTRATE = System("substrate", "Agent Substrate")
-POOLS = Section(SUBSTRATE, "pools", "pool", has_workers=True)
+POOLS = Section(SUBSTRATE, "pools", "pool", has_workers=True, has_actors=True)
 
 
 def pool_summary(pool: Manifest, world: World) -> Summary:

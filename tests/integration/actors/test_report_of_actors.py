@@ -1,0 +1,21 @@
+from ansible_collections.warmpool.k8s.tests.support.actors import IMAGE, only
+
+
+@only("baseline")
+def test_busy_and_idle_workers_are_counted(run, namespace, actor_api, make_pool, tmp_path):
+    workers = make_pool(3)
+    actor_api.start_actor(namespace, "agents", on=workers[0])
+    result = run("report", namespaces=[namespace], actors=True, html=str(tmp_path / "page.html"))
+    assert result["report"]["pools"][0]["actors"] == {"busy": 1, "idle": 2, "unavailable": 0, "actors": 1}
+    assert "3/3  1 busy, 2 idle, gvisor" in "\n".join(result["table"])
+    assert "1 busy, 2 idle" in (tmp_path / "page.html").read_text()
+    assert "actors" not in run("report", namespaces=[namespace])["report"]["pools"][0]
+
+
+def test_without_the_api_the_rest_is_reported_and_not_ready(run, namespace):
+    run("workerpool", name="agents", namespace=namespace, replicas=0, image=IMAGE, wait=True)
+    result = run("report", namespaces=[namespace], actors=True)
+    report = result["report"]
+    assert (report["ready"], report["counts"]["ready"], report["systems"]["actors"]) == (False, 1, "unavailable")
+    assert report["message"].endswith("no answer about actors.")
+    assert any(line.startswith("Note: Substrate's API cannot be used") for line in result["table"])
