@@ -23,12 +23,22 @@ from .api import ActorApi, template_ref
 from .fences import DrainFence, Fence, PlaceholderFence
 from .lifting import FenceLifter
 from .removal import Removal, WorkersByUid, guests, uid_of
-from .vacating import BUSY_HINTS, ActorRecord, Vacancy, call_timeout, pod_name, stranded_actors
+from .vacating import (
+    BUSY_HINTS,
+    UNKNOWN_HINT,
+    ActorRecord,
+    Vacancy,
+    actors_text,
+    call_timeout,
+    pod_name,
+    stranded_actors,
+)
 
 #: Seconds for taking placeholders away: Substrate kills one within a minute of its pod's deletion.
 _LIFT_PATIENCE = 90
 #: The same after a failure. An interrupted task has only a little longer to live.
 _HASTY_LIFT_PATIENCE = 10
+_PLANS = {"wait": "wait for that to end", "suspend": "suspend each actor first"}
 
 
 def protects_actors(task: Task) -> bool:
@@ -104,8 +114,7 @@ class ActorProtection:
     ) -> Iterator[Finding]:
         client, chosen = self._task.client, removal.choose(pods, workers)
         if any(map(is_ready, chosen)) and not any(uid_of(pod) in workers for pod in pods):
-            hint = "check Substrate's controller, and that substrate_api leads to this cluster's API"
-            yield Finding("", "Substrate's API knows none of its workers", hint, reason="UnknownWorker")
+            yield Finding("", "Substrate's API knows none of its workers", UNKNOWN_HINT, reason="UnknownWorker")
             return
         samples = {(pod["metadata"]["namespace"], pod["metadata"]["labels"][POOL_LABEL]): pod for pod in chosen}
         for (namespace, name), pod in samples.items():
@@ -119,15 +128,13 @@ class ActorProtection:
         if self._task.check_mode:
             self._record.workers.update(map(pod_name, chosen))
             self._record.suspended.update([*running, *stranded] if on_busy == "suspend" else ())
-        problems = [
-            f"{len(busy)} of the {counted(len(chosen), 'worker')} to go would end {listed(running)}" * bool(running),
-            f"the only snapshot of {listed(stranded)} is on {listed(removal.nodes)}" * bool(stranded),
-        ]
-        for problem in filter(None, problems):
+        problems = []
+        if running:
+            problems.append(f"{counted(len(busy), 'busy worker')} would go, with {actors_text(running)}")
+        if stranded:
+            problems.append(f"the only snapshot of {listed(stranded)} is on {listed(removal.nodes)}")
+        for problem in problems:
             if on_busy == "fail":
                 yield Finding("", problem, BUSY_HINTS[on_busy], ERROR, "Busy")
             elif self._task.check_mode:
                 yield Finding("", problem, f"a real run would {_PLANS[on_busy]}", WARNING, "Busy")
-
-
-_PLANS = {"wait": "wait until that is no longer so", "suspend": "suspend them first"}

@@ -26,6 +26,7 @@ BUSY_HINTS = {
     "wait": "raise wait_timeout, or set on_busy: suspend",
     "suspend": "check the actor with kubectl ate, or raise wait_timeout",
 }
+UNKNOWN_HINT = "check Substrate's controller, and that substrate_api leads to this cluster's API"
 
 
 @dataclass
@@ -95,12 +96,11 @@ class Vacancy:
     def _obstacle(self, pod: Manifest, worker: Worker | None) -> Cause | None:
         name = str(Ref.of(pod))
         if worker is None:
-            hint = "check Substrate's controller, and that substrate_api leads to this cluster's API"
-            unknown = Cause("UnknownWorker", name, "Substrate's API does not know it", hint)
+            unknown = Cause("UnknownWorker", name, "Substrate's API does not know it", UNKNOWN_HINT)
             return unknown if dig(pod, "status", "podIP") else None  # Without an address it gets no actor.
         refusal = self._refusals.get(worker.name)
         if guests(worker):
-            message = f"it hosts {_actors_text(self._api, worker)}" + (f"; {refusal}" if refusal else "")
+            message = f"it hosts {_guests_text(self._api, worker)}" + (f"; {refusal}" if refusal else "")
             return Cause("Busy", name, message, BUSY_HINTS[self._on_busy], permanent=self._on_busy == "fail")
         if is_fenced(worker):
             return None
@@ -176,7 +176,7 @@ class Vacancy:
         if worker and self._empty(worker):
             self._task.warn(f"{name}: {message}. No actor was left on it.")
             return None
-        fate = f"it hosts {_actors_text(self._api, worker)}" if worker else "any actor on it has crashed"
+        fate = f"it hosts {_guests_text(self._api, worker)}" if worker else "any actor on it has crashed"
         hint = "suspend it at once with kubectl ate" if worker else "look for crashed actors with kubectl ate"
         return Cause("WrongWorker", name, f"{message}, and {fate}", hint, permanent=True)
 
@@ -199,10 +199,14 @@ def pod_name(pod: Manifest) -> str:
     return "{namespace}/{name}".format(**pod["metadata"])
 
 
-def _actors_text(api: ActorApi, worker: Worker) -> str:
+def actors_text(actors: Sequence[ActorRef]) -> str:
+    return f"the actor{'s' * (len(actors) > 1)} {listed(actors)}"
+
+
+def _guests_text(api: ActorApi, worker: Worker) -> str:
     with suppress(Failure):
         if actors := api.actors_on(worker):
-            return f"the actor{'s' * (len(actors) > 1)} {listed(actors, 3)}"
+            return actors_text(actors)
     return counted(worker.load, "actor")
 
 

@@ -17,7 +17,7 @@ from ..reconcile.polling import PolledTarget
 from ..reconcile.waiting import WaitFailed, wait_for
 
 _AWAITED = {
-    "Busy": ("worker", "to become idle"),
+    "Busy": ("worker", "to be empty"),
     "NotFenced": ("worker", "to be fenced"),
     "UnknownWorker": ("worker", "to be registered"),
     "LocalSnapshot": ("snapshot", "to leave the node"),

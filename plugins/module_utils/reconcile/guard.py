@@ -25,9 +25,9 @@ from .sets import set_of
 DISRUPTIVE = "Disruptive"
 #: What becomes of the work on workers that go, by the option on_busy.
 _SAFEGUARDS = {
-    "fail": "they go only if no actor runs on them",
-    "wait": "they go once their actors have left",
-    "suspend": "their actors are suspended first",
+    "fail": "a worker goes only if it has no actor",
+    "wait": "a worker goes only once its actors have left",
+    "suspend": "actors in the way are suspended first",
 }
 
 
