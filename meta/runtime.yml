@@ -13,6 +13,7 @@ action_groups:
     - data_load
     - dataset
     - dataset_info
+    - drift
     - export
     - node
     - node_drain

@@ -31,6 +31,7 @@ _OPTION_OF = {
     "workloads_validate_crds": "crds",
     "workloads_validate_junit": "junit",
     "workloads_validate_strict": "strict",
+    "workloads_drift_other_objects": "other_objects",
     "workloads_export_dest": "dest",
     "workloads_export_namespaces": "namespaces",
     "workloads_probe_image": "image",

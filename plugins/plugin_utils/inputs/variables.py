@@ -9,13 +9,15 @@ from typing import Any
 
 from ansible import template
 from ansible.errors import AnsibleError
-from jinja2 import UndefinedError
+from jinja2 import Environment, UndefinedError
+from jinja2.nodes import Name
 
 from ...module_utils.common.errors import Failure
 
 _REFERENCE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 #: ansible-core 2.16 puts the whole value, which may hold a secret, in front of this.
 _UNDEFINED = re.compile(r"'\w+' is undefined|'[^']+' has no attribute '[^']+'")
+_FUNCTIONS = {"dict", "lookup", "now", "omit", "q", "query", "range"}
 _OMITTED = object()
 
 
@@ -136,6 +138,9 @@ class Variables:
             return self._walk(self._templar.template({"value": value}), templates=False).get("value", _OMITTED)
         except (AnsibleError, UndefinedError) as error:
             undefined = _UNDEFINED.findall(str(error))
+            if not undefined and "UndefinedMarker" in str(error):  # From ansible-core 2.19, `a + b` names neither.
+                names = {node.name for node in Environment().parse(value).find_all(Name) if node.ctx == "load"}
+                undefined = [f"'{name}' is undefined" for name in sorted(names - self.raw.keys() - _FUNCTIONS)]
             raise _Unusable(undefined[-1] if undefined else str(error).rstrip(".")) from None
 
 

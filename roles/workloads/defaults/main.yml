@@ -43,6 +43,8 @@ workloads_validate_cluster: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_
 workloads_validate_strict: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_strict', default=false) }}"
 workloads_validate_junit: "{{ lookup('warmpool.k8s.input', 'warmpool_validate_junit', default='') }}"
 
+workloads_drift_other_objects: "{{ lookup('warmpool.k8s.input', 'warmpool_drift_other_objects', default=true) }}"
+
 workloads_export_dest: "{{ lookup('warmpool.k8s.input', 'warmpool_export_dest', default='') }}"
 workloads_export_namespaces: "{{ lookup('warmpool.k8s.input', 'warmpool_export_namespaces', default=[]) }}"
 

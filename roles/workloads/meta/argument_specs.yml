@@ -95,7 +95,7 @@ argument_specs:
         type: str
         choices: [fail, recreate, store]
         default: fail
-      workloads_set:
+      workloads_set: &set
         description: A name for these objects together, unique in the cluster. Pruning needs one.
         type: str
       workloads_prune:
@@ -163,6 +163,16 @@ argument_specs:
         description: Also delete the Namespaces among the manifests, and with them all that anybody has put there.
         type: bool
         default: false
+  drift:
+    short_description: Fail if the cluster differs from the inputs
+    description: Writes nothing. Prints each difference, and publishes them as the job artifact C(warmpool_drift).
+    author: *author
+    options:
+      <<: *objects
+      workloads_set: *set
+      workloads_drift_other_objects:
+        description: Whether objects in the inputs' namespaces that the inputs lack are drift. By default true.
+        type: bool
   export:
     short_description: Write the cluster's objects as variables for the entry point main
     description: Only reads the cluster.

@@ -1,0 +1,30 @@
+"""Read the manifests and print the differences on the controller. The module compares."""
+
+from __future__ import annotations
+
+from ..module_utils.common.documents import pack
+from ..module_utils.common.model import Params, Ref, Result
+from ..module_utils.common.text import visible
+from ..modules.drift import MODULE
+from ..plugin_utils.action import ClusterAction
+from ..plugin_utils.loading.placing import relocate
+from ..plugin_utils.sources import load_documents
+
+
+class ActionModule(ClusterAction):
+    module = MODULE
+
+    def perform(self, params: Params) -> Result:
+        documents = load_documents(self, params)
+        definitions = [pack(document.manifest, document.origin) for document in documents]
+        result = relocate(self.dispatch({**params, "definitions": definitions, "src": None}), documents)
+        if params["show"] and "drift" in result:
+            lines = [_line(name, entry) for name, entries in result["drift"].items() for entry in entries]
+            self._progress("\n".join(lines or [result["summary"]]))
+        return result
+
+
+def _line(name: str, entry: Result) -> str:
+    field = f": {entry['field']}" if entry["field"] else ""
+    manager = f" (by {entry['manager']})" if entry["manager"] else ""
+    return visible(f"{name:<10} {Ref(entry['kind'], entry['namespace'], entry['name'])}{field}{manager}")
