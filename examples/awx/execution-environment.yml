@@ -13,7 +13,20 @@ dependencies:
   ansible_runner:
     package_pip: ansible-runner
   python: ../../requirements.txt
+  galaxy:
+    collections: [kubernetes.core]  # With Helm below, for the playbook controllers.
   system:
     - git-core [platform:rpm]
     - openssh-clients [platform:rpm]
     - sshpass [platform:rpm]
+additional_build_steps:
+  append_final:
+    - ARG HELM_VERSION=3.19.0
+    - >-
+      RUN cd /tmp && platform=linux-$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+      && archive=helm-v$HELM_VERSION-$platform.tar.gz
+      && curl --fail --remote-name-all https://get.helm.sh/$archive https://get.helm.sh/$archive.sha256sum
+      && sha256sum --check $archive.sha256sum
+      && tar --extract --file $archive --directory /usr/local/bin --strip-components 1 $platform/helm && rm $archive*
+    # An inventory update names the project's collections only in ANSIBLE_COLLECTIONS_PATHS, which 2.19 no longer reads.
+    - ENV ANSIBLE_COLLECTIONS_PATH=/runner/requirements_collections:/usr/share/ansible/collections

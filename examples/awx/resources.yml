@@ -4,32 +4,25 @@ controller_execution_environments:
   - name: warmpool
     image: registry.example.com/warmpool-ee:latest
 
+# All of the organization's. AWX comes with this one, and a project sync installs no collection without any.
+controller_galaxy_credentials: [Ansible Galaxy]
+
 controller_projects:
   - name: warmpool
-    organization: Default
-    scm_type: git
     scm_url: https://git.example.com/platform/warmpool.git
-    wait: true
 
 controller_inventories:
   - name: warmpool
-    organization: Default
 
 controller_inventory_sources:
   - name: warmpool
-    organization: Default
     inventory: warmpool
-    source: scm
     source_project: warmpool
     source_path: examples/inventory/hosts.yml
     execution_environment: warmpool
-    overwrite: true
-    overwrite_vars: true
-    update_on_launch: true
 
 controller_credentials:
   - name: warmpool-read-only
-    organization: Default
     credential_type: &bearer_token OpenShift or Kubernetes API Bearer Token
     inputs:
       <<: &cluster
@@ -38,19 +31,16 @@ controller_credentials:
         verify_ssl: true  # AWX verifies only if it also has the CA.
       bearer_token: "{{ cluster_read_only_token }}"
   - name: warmpool-deploy
-    organization: Default
     credential_type: *bearer_token
     inputs:
       <<: *cluster
       bearer_token: "{{ cluster_deploy_token }}"
   - name: warmpool-admin
-    organization: Default
     credential_type: *bearer_token
     inputs:
       <<: *cluster
       bearer_token: "{{ cluster_admin_token }}"
   - name: warmpool-ssh
-    organization: Default
     credential_type: Machine
     inputs:
       username: "{{ hosts_user }}"

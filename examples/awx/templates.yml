@@ -1,15 +1,15 @@
 ---
-# One job template for each playbook. An answer outranks the inventory, even an empty one, so the templates that apply
-# or delete the inventory's objects never ask for a namespace. Surveys have no booleans: those are choices.
+# A job template for each playbook. An answer outranks the inventory, so the templates that apply or delete the
+# inventory's objects never ask for a namespace. Surveys have no booleans: those are choices.
 controller_templates:
   - name: warmpool validate
     description: Check the inventory's objects, with no cluster
     playbook: playbooks/validate.yml
     <<: &common
-      organization: Default
       project: warmpool
       inventory: warmpool
       execution_environment: warmpool
+      ask_limit_on_launch: true
       survey_enabled: true
     credentials: []
     survey_spec:
@@ -17,7 +17,7 @@ controller_templates:
       description: ""
       spec:
         - question_name: Manifests
-          question_description: YAML to check along with the inventory's lists, in place of its warmpool_definitions.
+          question_description: YAML to check along with the inventory's objects.
           variable: warmpool_definitions
           type: textarea
           required: false
@@ -48,7 +48,6 @@ controller_templates:
     playbook: playbooks/hosts.yml
     <<: *previewable
     credentials: [warmpool-admin, warmpool-ssh]
-    ask_limit_on_launch: true
     survey_spec:
       name: Hosts
       description: ""
@@ -68,6 +67,9 @@ controller_templates:
     playbook: playbooks/workloads.yml
     <<: *previewable
     credentials: [warmpool-deploy]
+    extra_vars: &careful
+      warmpool_proof: serving
+      warmpool_prune_after: ready
     survey_spec:
       name: Workloads
       description: ""
@@ -86,23 +88,67 @@ controller_templates:
           min: 0
           max: 7200
           default: 300
+        - &only
+          question_name: Only these objects
+          question_description: Patterns of namespace/name between commas, such as search/*. Leave it empty for all.
+          variable: warmpool_only
+          type: text
+          required: false
+
+  - name: warmpool rolling upgrade
+    description: Replace workers wave by wave, and put the pools back if a wave fails
+    playbook: playbooks/workloads.yml
+    <<: *previewable
+    credentials: [warmpool-deploy]
+    extra_vars:
+      <<: *careful
+      warmpool_allow_disruption: true
+      warmpool_on_failure: rollback
+    survey_spec:
+      name: Rolling upgrade
+      description: ""
+      spec:
+        - question_name: Pools in each wave
+          question_description: Counts or percentages between commas. The last one repeats.
+          variable: warmpool_waves
+          type: text
+          required: true
+          default: 1,25%
+        - question_name: Seconds that each wave must stay ready
+          variable: warmpool_soak
+          type: integer
+          required: true
+          min: 0
+          max: 7200
+          default: 60
+        - question_name: Actors on the old workers
+          question_description: With ignore, they crash. The other answers need the rights to call Substrate's API.
+          variable: warmpool_on_busy
+          type: multiplechoice
+          required: true
+          choices: [ignore, fail, wait, suspend]
+          default: fail
+        - *timeout
+        - *only
 
   - name: warmpool site
     description: CRDs, hosts, workloads and the report, in one job
     playbook: playbooks/site.yml
     <<: *previewable
     credentials: [warmpool-admin, warmpool-ssh]
+    extra_vars: *careful
     ask_tags_on_launch: true
     survey_spec:
       name: Site
       description: ""
-      spec: [*reboot, *disruption, *timeout]
+      spec: [*reboot, *disruption, *timeout, *only]
 
   - name: warmpool status
     description: Report on the fleet
     playbook: playbooks/status.yml
     <<: *common
     credentials: [warmpool-read-only]
+    extra_vars: &serving {warmpool_proof: serving}
     survey_spec:
       name: Status
       description: ""
@@ -125,6 +171,7 @@ controller_templates:
     playbook: playbooks/scale.yml
     <<: *previewable
     credentials: [warmpool-deploy]
+    extra_vars: *serving
     survey_spec:
       name: Scale
       description: ""
@@ -166,6 +213,17 @@ controller_templates:
           variable: warmpool_teardown_confirm
           <<: *boolean
         - *timeout
+        - *only
+
+  - name: warmpool drift
+    description: Fail if a cluster differs from the inventory
+    playbook: playbooks/drift.yml
+    <<: *common
+    credentials: [warmpool-deploy]  # It writes nothing, but a dry run takes the right to write.
+    survey_spec:
+      name: Drift
+      description: ""
+      spec: [*only]
 
   - name: warmpool export
     description: Print the cluster's objects as variables
@@ -181,3 +239,8 @@ controller_templates:
           variable: warmpool_export_namespaces
           type: text
           required: false
+
+controller_schedules:
+  - name: warmpool nightly drift
+    unified_job_template: warmpool drift
+    rrule: DTSTART:20260101T030000Z RRULE:FREQ=DAILY;INTERVAL=1

@@ -2,7 +2,6 @@
 controller_workflows:
   - name: warmpool rollout
     description: Validate, get an approval, then CRDs, hosts, workloads and status
-    organization: Default
     # These answers reach every job of the workflow. Other questions take their defaults.
     survey_enabled: true
     survey_spec:

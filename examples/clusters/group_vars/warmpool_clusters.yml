@@ -1,0 +1,19 @@
+---
+# What the clusters share. Each one's own objects are in host_vars, in the file that the playbook export can write.
+warmpool_namespace: agents
+warmpool_proof: serving
+
+workloads_set: agents
+workloads_prune: true
+warmpool_prune_after: ready
+warmpool_prune_limit: 2
+
+warmpool_sandbox_configs:
+  - name: gvisor
+    sandbox_class: gvisor
+    default: true
+    assets:
+      amd64:
+        gvisor:
+          url: gs://gvisor/releases/release/20260803/x86_64/gvisor.tar.bz2
+          sha256: 9e7a5fcc2cbd28c9cd4af910a9327abcf07a8efcce242c285b860d79010c2db5
