@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ..module_utils.common.model import Manifest, Params, Result
 from ..modules.crd import MODULE
-from ..plugin_utils import crd_input, upstream
+from ..plugin_utils import crd_input
 from ..plugin_utils.action import ClusterAction
 from ..plugin_utils.crd_changes import dispatch_with_crds
 from ..plugin_utils.sources import load_documents
@@ -26,6 +26,8 @@ class ActionModule(ClusterAction):
     def _wanted(self, params: Params) -> list[Manifest]:
         crd_input.refuse_unused_options(params)
         if params["source"] == "upstream":
+            from ..plugin_utils import upstream  # Its download libraries would slow the start of every run.
+
             files = upstream.files(params["components"], params["pins"] or (), params["base_url"])
             with TemporaryDirectory() as folder:
                 upstream.download(files, Path(folder))

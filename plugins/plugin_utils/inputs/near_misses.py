@@ -42,6 +42,11 @@ def reason_to_refuse(found: list[NearMiss]) -> str:
     return listed(f"{miss.given} may be a misspelling of {miss.meant}" for miss in found)
 
 
+def read_our_names() -> None:
+    """Called before Ansible forks, so that no task has to read the roles' files again."""
+    _spellings()
+
+
 @cache
 def _role_variables() -> dict[str, described.RoleVariable]:
     return {variable.name: variable for name in described.role_names() for variable in described.role(name).variables}

@@ -1,0 +1,45 @@
+"""A slip in the inputs deletes nothing, through the playbooks that users run."""
+
+import yaml
+from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
+
+IMAGE = "registry.example.com/ateom-gvisor:v1"
+
+
+def test_nothing_goes_until_the_inputs_are_right(lab, run, namespace, tmp_path):
+    pools = [{"name": name, "replicas": 1, "image": IMAGE} for name in ("a", "b")]
+    run("apply", pools=pools, namespace=namespace, set=namespace, wait=True)
+    shared = {"warmpool_namespace": namespace, "workloads_set": namespace, "workloads_prune": True}
+    shared |= {"warmpool_teardown_confirm": True, "warmpool_definitions": _config_map()}
+
+    def playbook(name, succeeds=False, **variables):
+        (tmp_path / "inputs.yml").write_text(yaml.safe_dump({**shared, **variables}))
+        arguments = (f"warmpool.k8s.{name}", "-e", "@inputs.yml")
+        return ansible_playbook(tmp_path, *arguments, environment=lab.environment(), succeeds=succeeds)[-1]
+
+    def left():
+        found = lab.api.list("ate.dev/v1alpha1", "WorkerPool", namespace)
+        return {pool["metadata"]["name"]: pool["spec"]["replicas"] for pool in found}
+
+    assert "'site_poolz' is undefined" in playbook("site", warmpool_pools="{{ site_poolz }}")["msg"]
+    assert "misspelling of warmpool_pools" in playbook("workloads", warmpool_pool=pools)["msg"]
+    scaled = playbook("scale", warmpool_scale_pool="a", warmpool_scale_replicas=0, warmpool_allow_disruptions=False)
+    assert "misspelling of warmpool_allow_disruption" in scaled["msg"]
+    refused = playbook("teardown", warmpool_pools=pools, warmpool_allow_disruption=False)
+    assert refused["failure"]["reason"] == "Disruptive"
+    assert left() == {"a": 1, "b": 1}
+    assert lab.api.find("v1", "ConfigMap", "other", namespace) is None
+
+    playbook("teardown", succeeds=True, warmpool_pools=pools, warmpool_only="*/a")
+    assert left() == {"b": 1}
+
+
+def _config_map():
+    return [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "other"}}]
+
+
+def test_a_limit_that_leaves_out_the_workloads_says_so(tmp_path):
+    arguments = ("-i", "node-1,", "--limit", "node-1", "--tags", "workloads", "warmpool.k8s.site")
+    output = " ".join(ansible_playbook(tmp_path, *arguments).output.split())
+    assert "the workloads and the report are skipped" in output
+    assert "--limit 'node-1,localhost'" in output
