@@ -6,4 +6,3 @@ from ..plugin_utils.action import ClusterAction
 
 class ActionModule(ClusterAction):
     module = MODULE
-    bulky = ("nodes",)

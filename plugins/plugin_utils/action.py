@@ -20,7 +20,12 @@ from ..module_utils.common.interruption import Interrupted, interruptible, paren
 from ..module_utils.common.model import ArgSpec, Params, Result
 from ..module_utils.entry.module import ClusterModule
 from ..module_utils.entry.task import Task
+from ..module_utils.kinds.registry import OPTION_LISTS
 from .inputs.task import TaskInputs
+from .inputs.variables import without_templates
+
+#: Options that may hold thousands of objects, in which Ansible's own handling of each value shows.
+_BULKY = {"definitions", "definition", "nodes", *OPTION_LISTS}
 
 
 class ClusterAction(ActionBase):
@@ -30,12 +35,15 @@ class ClusterAction(ActionBase):
     """
 
     module: ClassVar[ClusterModule]
-    #: Long options that hold no secret. A worker sends its task's options back to the controller, and the source
-    #: position that ansible-core 2.19 puts on every value costs more than the task's work. These go back without it.
-    bulky: ClassVar[tuple[str, ...]] = ()
 
     _supports_check_mode = True
     _supports_async = True
+
+    @classmethod
+    def finalize_task_arg(cls, name: str, value: Any, templar: Any, context: Any) -> Any:
+        """From ansible-core 2.19, which asks here, templating 500 manifests takes longer than applying them."""
+        plain = without_templates(value, templar.available_variables) if name in _BULKY else None
+        return super().finalize_task_arg(name, value, templar, context) if plain is None else plain
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         self._task_vars = task_vars or {}
@@ -47,10 +55,8 @@ class ClusterAction(ActionBase):
         try:
             given = self.inputs.with_role_options(self._task.args, self.module.argument_spec)
             args = json.loads(json.dumps(given, default=_plain))
-            self._task.args = {
-                **self._task.args,
-                **{name: args[name] for name in self.bulky if name in self._task.args},
-            }
+            if not (self._task.until or self._task.retries):  # Ansible sends the options back with the result.
+                self._task.args = {name: value for name, value in self._task.args.items() if name not in _BULKY}
             with interruptible(parent_is_dead):
                 return self.perform(self.module.parse(args))
         except Failure as failure:

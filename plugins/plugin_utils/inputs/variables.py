@@ -144,5 +144,23 @@ class Variables:
             raise _Unusable(undefined[-1] if undefined else str(error).rstrip(".")) from None
 
 
+def without_templates(value: Any, raw: Mapping[str, Any]) -> list[Any] | None:
+    """The list that `value` is, or that a template of one name stands for, if nothing in it needs evaluating."""
+    if isinstance(value, str) and (reference := _REFERENCE.fullmatch(value)) and template.is_trusted_as_template(value):
+        value = raw.get(reference[1])
+    return value if isinstance(value, list) and _is_plain(value, set()) else None
+
+
+def _is_plain(value: Any, seen: set[int]) -> bool:
+    if isinstance(value, str):
+        return "{" not in value
+    if not isinstance(value, (dict, list)):
+        return value is None or isinstance(value, (int, float))
+    if id(value) in seen:
+        return True
+    seen.add(id(value))
+    return all(_is_plain(item, seen) for item in (value.values() if isinstance(value, dict) else value))
+
+
 def _unless_blank(value: Any) -> Any:
     return None if isinstance(value, str) and not value.strip() else value

@@ -1,11 +1,13 @@
 """What the roles' variables become, and what a slip in them does. Also run on the oldest and newest ansible-core."""
 
 import pytest
+from ansible import template
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
 from ansible_collections.warmpool.k8s.plugins.modules import apply, crd, report, validate
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.near_misses import near_misses
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.role_options import role_options
-from ansible_collections.warmpool.k8s.tests.support.inventories import host_variables
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.variables import without_templates
+from ansible_collections.warmpool.k8s.tests.support.inventories import host_variables, trusted
 
 MODULES = {"workloads/validate": validate, "report/main": report, "crds/main": crd}
 POOL = {"name": "p", "replicas": 1, "image": "w:1"}
@@ -152,3 +154,10 @@ def test_teardown_takes_the_limits_and_never_prunes():
     shared = {"warmpool_allow_disruption": False, "warmpool_only": ["a/*"], "workloads_prune": True}
     options = read(shared, "workloads/teardown").options
     assert (options["allow_disruption"], options["only"], "prune" in options) == (False, ["a/*"], False)
+
+
+@pytest.mark.skipif(not hasattr(template, "is_trusted_as_template"), reason="only ansible-core 2.19 and later ask")
+def test_only_a_list_without_templates_bypasses_ansibles_templating():
+    raw = trusted({"plain": [POOL], "mixed": [{"image": "w:{{ tag }}"}], "a": "{{ plain }}", "b": "{{ mixed }}"})
+    assert without_templates(raw["plain"], raw) == without_templates(raw["a"], raw) == [POOL]
+    assert [without_templates(value, raw) for value in (raw["mixed"], raw["b"], "{{ plain }}")] == [None] * 3
