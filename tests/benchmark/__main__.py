@@ -4,11 +4,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import peers, scale, validation
+from . import hosts, peers, playbooks, scale, validation
 
-PARTS = {"peers": peers.main, "scale": scale.main, "validation": lambda folder: validation.main()}
+PARTS = {
+    "peers": peers.main,
+    "playbooks": playbooks.main,
+    "scale": scale.main,
+    "validation": lambda folder: validation.main(),
+}
+#: This needs root, so it runs only when it is named.
+ON_REQUEST = {"hosts": hosts.main}
 
 if __name__ == "__main__":
+    known = PARTS | ON_REQUEST
+    if set(sys.argv[1:]) - known.keys():
+        sys.exit(f"The parts are: {', '.join(known)}")
     with tempfile.TemporaryDirectory() as folder:
         for part in sys.argv[1:] or PARTS:
-            PARTS[part](Path(folder))
+            known[part](Path(folder))

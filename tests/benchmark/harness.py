@@ -24,6 +24,7 @@ class Run:
     records: list
     peak_mb: float
     cpu_seconds: float
+    wall_seconds: float
 
     def seconds(self, task, changed=None):
         """The median time of the tasks of that name."""
@@ -46,7 +47,10 @@ class Bench:
     def play(self, *tasks):
         """Each task is (name, module, options), or that with a mapping of task keywords."""
         body = [{"name": name, module: options, **(more[0] if more else {})} for name, module, options, *more in tasks]
-        playbook = self.file("playbook", [[{"hosts": "localhost", "gather_facts": False, "tasks": body}]])
+        return self.run(self.file("playbook", [[{"hosts": "localhost", "gather_facts": False, "tasks": body}]]))
+
+    def run(self, *arguments):
+        """One call of ansible-playbook."""
         timings, output = self.folder / "timings.jsonl", self.folder / "output.log"
         timings.write_text("")
         environment = {
@@ -57,14 +61,15 @@ class Bench:
             "ANSIBLE_PIPELINING": "1",
             "WARMPOOL_TIMINGS": str(timings),
         }
+        started = time.perf_counter()
         with output.open("w") as log:
             process = subprocess.Popen(
-                ["ansible-playbook", playbook], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                ["ansible-playbook", *arguments], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, output.read_text()[-3000:]
         *records, last = [json.loads(line) for line in timings.read_text().splitlines()]
-        return Run(records, last["workers_mb"], usage.ru_utime + usage.ru_stime)
+        return Run(records, last["workers_mb"], usage.ru_utime + usage.ru_stime, time.perf_counter() - started)
 
     def kubectl(self, *arguments):
         """The seconds that one call takes."""
@@ -103,6 +108,14 @@ def pools(namespace, count, distinct=False, replicas=2):
             },
         }
         for number in range(count)
+    ]
+
+
+def pool_options(manifests):
+    """The same pools as entries of an option list."""
+    return [
+        {**pool["metadata"], "replicas": pool["spec"]["replicas"], "image": IMAGE, **pool["spec"]["template"]}
+        for pool in manifests
     ]
 
 

@@ -12,8 +12,7 @@ from .harness import IMAGE, VERSION, Bench, peer_version, pools, table
 
 COUNT = 500
 #: The two collections take turns in one playbook, so that a change in the machine's speed meets both.
-ROUNDS = 5
-KUBECTL_ROUNDS = 3
+ROUNDS = 3
 PEER = "kubernetes.core.k8s"
 
 
@@ -45,20 +44,24 @@ def one_pool(bench):
 
 
 def many_pools(bench):
-    def file(distinct=False):
+    def batch(distinct=False):
         namespace = bench.lab.create_namespace()
-        return bench.file(namespace, pools(namespace, COUNT, distinct))
+        manifests = pools(namespace, COUNT, distinct)
+        return bench.file(namespace, manifests), manifests
 
     tasks = []
     for _ in range(ROUNDS):
-        tasks += _twice("ours", "warmpool.k8s.apply", {"src": file()})
-        tasks += [("unlike", "warmpool.k8s.apply", {"src": file(distinct=True)})]
-        tasks += _twice("peer", PEER, {"src": file()})
-    run, theirs = bench.play(*tasks), [file() for _ in range(KUBECTL_ROUNDS)]
-    created, again = _kubectl(bench, theirs), _kubectl(bench, theirs)
+        for name, module in (("ours", "warmpool.k8s.apply"), ("peer", PEER)):
+            path, manifests = batch()
+            tasks += [*_twice(name, module, {"src": path}), (f"{name} inline", module, {"definition": manifests})]
+        tasks += [("unlike", "warmpool.k8s.apply", {"src": batch(distinct=True)[0]})]
+    run, (theirs, _) = bench.play(*tasks), batch()
+    created, again = _kubectl(bench, [theirs]), _kubectl(bench, [theirs])
     yield f"Create {COUNT} pools of ten sizes", run.seconds("ours", True), run.seconds("peer", True), created
     yield f"Create {COUNT} pools, no two alike", run.seconds("unlike", True), run.seconds("peer", True), created
-    yield f"{COUNT} pools, unchanged", run.seconds("ours again", False), run.seconds("peer again", False), again
+    for form, suffix, kubectl in (("from a file", "again", again), ("inline", "inline", None)):
+        ours, peer = (run.seconds(f"{name} {suffix}", False) for name in ("ours", "peer"))
+        yield f"{COUNT} pools, unchanged, {form}", ours, peer, kubectl
 
 
 def many_nodes(bench):
@@ -74,11 +77,7 @@ def many_nodes(bench):
         tasks += _twice("ours", "warmpool.k8s.node", {"nodes": entries})
         tasks += _twice("peer", PEER, {"src": bench.file(f"nodes-{turn}", patches), "state": "patched"})
     run = bench.play(*tasks)
-    times = [
-        [bench.kubectl("label", "nodes", "--all", "--overwrite", f"example.com/kubectl={turn}") for _ in range(2)]
-        for turn in range(KUBECTL_ROUNDS)
-    ]
-    labelled, again = map(statistics.median, zip(*times))
+    labelled, again = (bench.kubectl("label", "nodes", "--all", "--overwrite", "example.com/k=1") for _ in range(2))
     yield f"Label {COUNT} nodes", run.seconds("ours", True), run.seconds("peer", True), labelled
     yield f"{COUNT} nodes, unchanged", run.seconds("ours again", False), run.seconds("peer again", False), again
 

@@ -1,0 +1,55 @@
+"""Whole playbooks, with Ansible's start: what a user waits for."""
+
+import statistics
+
+from ..lab.lab import Lab
+from ..lab.nodes import node
+from ..support.lab_fixtures import bundled_crds
+from .harness import Bench, pool_options, pools, table
+
+ROUNDS = 3
+COUNT = 500
+CLUSTERS = 10
+MANY = 5000
+
+
+def main(folder):
+    nodes = [node(f"node-{number}", allocatable={"pods": COUNT, "memory": "9Ti"}) for number in range(4)]
+    with Lab(crds=bundled_crds(), nodes=nodes, standins=("kubelet", "substrate")) as lab:
+        table(("Playbook", "Time", "CPU time", "Times the row above", "Target"), *_site(Bench(lab, folder)))
+    with Lab(crds=bundled_crds("substrate"), standins=(), controller_manager=False, scheduler=False) as lab:
+        table((f"`workloads --check` of {MANY:,} new pools", "CPU time", "Peak memory"), *_forms(Bench(lab, folder)))
+
+
+def _site(bench):
+    """The clusters are one lab under several names, which has their work to do."""
+    inputs = {"warmpool_namespace": "fleet", "warmpool_pools": pool_options(pools("fleet", COUNT, replicas=1))}
+    clusters = {f"cluster-{number}": {"warmpool_kubeconfig": str(bench.lab.kubeconfig)} for number in range(CLUSTERS)}
+    one = bench.file("one", [{"all": {"vars": inputs}}])
+    several = bench.file("several", [{"warmpool_clusters": {"vars": inputs, "hosts": clusters}}])
+    debug = bench.file("debug", [[{"hosts": "localhost", "gather_facts": False, "tasks": [{"debug": {}}]}]])
+    commands = [
+        ("One `debug` task", ("-i", one, debug), ""),
+        (f"`site`, {COUNT} unchanged pools", ("-i", one, "warmpool.k8s.site"), "3.5"),
+        (f"The same on {CLUSTERS} clusters", ("-i", several, "warmpool.k8s.site"), "6"),
+    ]
+    bench.run(*commands[1][1], "-e", "warmpool_wait_timeout=1800")
+    rounds = [[bench.run(*arguments) for _, arguments, _ in commands] for _ in range(ROUNDS)]
+    above = None
+    for (title, _, target), runs in zip(commands, zip(*rounds)):
+        assert not any(record["changed"] for run in runs for record in run.records)
+        seconds = statistics.median(run.wall_seconds for run in runs)
+        cpu = statistics.median(run.cpu_seconds for run in runs)
+        yield title, f"{seconds:.2f} s", f"{cpu:.2f} s", f"{seconds / above:.1f}" if above else "", target
+        above = seconds
+
+
+def _forms(bench):
+    manifests = pools(bench.lab.create_namespace(), MANY)
+    forms = {
+        "From a file of manifests": {"warmpool_manifests": bench.file("pools", manifests)},
+        "As `warmpool_pools`": {"warmpool_pools": pool_options(manifests)},
+    }
+    for title, variables in forms.items():
+        run = bench.run("warmpool.k8s.workloads", "--check", "-e", "@" + bench.file("variables", [variables]))
+        yield title, f"{run.cpu_seconds:.1f} s", f"{run.peak_mb:.0f} MB"
