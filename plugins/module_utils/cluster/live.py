@@ -25,6 +25,9 @@ _Key = tuple[Any, str]
 #: A log comes from its node, which may be down. So one world reads only a few, and gives each little time.
 MOST_LOGS = 6
 LOG_SECONDS = 1
+#: Of many items, the first so many and as many from all over go ahead. What they need mostly serves the rest, which
+#: are then called once and not once for each kind that they read.
+_SAMPLE = 32
 _PODS = Api("", "v1", "Pod", "pods")
 
 
@@ -155,17 +158,18 @@ class LiveWorld(World):
     def trace(self, function: Callable[[Item], Any], items: Sequence[Item]) -> list[Answer]:
         """As `ask`, with the queries that each answer rests on."""
         answers: dict[int, Answer] = {}
-        while len(answers) < len(items):
-            for position, item in enumerate(items):
-                if position not in answers:
+        everything = range(len(items))
+        for positions in (sorted({*everything[:_SAMPLE], *everything[:: len(items) // _SAMPLE or 1]}), everything):
+            while waiting := [position for position in positions if position not in answers]:
+                for position in waiting:
                     self._reads = set()
                     try:
-                        answers[position] = Answer(function(item), self._reads)
+                        answers[position] = Answer(function(items[position]), self._reads)
                     except _Missing:
                         continue
                     except Unreadable as error:
                         raise (error.__cause__ or error) from None
-            self._fetch()
+                self._fetch()
         return [answers[position] for position in range(len(items))]
 
     @property

@@ -33,7 +33,7 @@ _MASKED_ASSIGNMENT = re.compile(r"=\*{8}(?!\*)")
 
 _NAMED_VALUES = ("env", "data", "binaryData", "stringData", "headers")
 _COMMANDS = ("args", "command")
-_LABELS = ("labels", "nodeSelector", "matchLabels", "selector")
+_WITHOUT_CREDENTIALS = ("labels", "nodeSelector", "matchLabels", "selector", "fieldsV1")
 
 Steps = tuple[Any, ...]
 
@@ -64,7 +64,7 @@ def _masked(value: Any, key: str) -> Any:
         return _masked_text(value, key)
     if isinstance(value, list):
         return _masked_command(value) if key in _COMMANDS else [_masked(item, key) for item in value]
-    if not isinstance(value, dict) or key in _LABELS:
+    if not isinstance(value, dict) or key in _WITHOUT_CREDENTIALS:
         return value
     masked = {name: _masked(item, name) for name, item in value.items()}
     if key in _NAMED_VALUES and not ("name" in value and {"value", "valueFrom"} & value.keys()):
