@@ -86,6 +86,8 @@ def path_for_cluster(variables: Variables, name: str, path: str) -> str:
     if not is_cluster(variables.raw):
         return path
     others = [other for other in variables.raw["groups"][GROUP] if other != variables.host]
+    if variables.is_extra_variable(name):  # It is for this run alone.
+        others = [other for other in others if other in variables.raw["ansible_play_hosts_all"]]
     if name in variables.of_host(variables.host).raw:
         shared = any(variables.of_host(other).get(name) == path for other in others)
     else:

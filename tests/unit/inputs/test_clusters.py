@@ -53,6 +53,7 @@ def test_an_unclear_cluster_is_refused(host, in_play, words):
 def test_clusters_never_write_the_same_file():
     shared = {"report_html": "out/fleet.html"}
     assert path_for_cluster(of("staging", shared), "report_html", "out/fleet.html") == "out/fleet-staging.html"
+    assert path_for_cluster(of("staging", extra=shared), "report_html", "out/fleet.html") == "out/fleet.html"
     own = {"report_html": "{{ inventory_hostname }}.html"}
     assert path_for_cluster(of("staging", own), "report_html", "staging.html") == "staging.html"
     assert path_for_cluster(host_variables(shared), "report_html", "out/fleet.html") == "out/fleet.html"
