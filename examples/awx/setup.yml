@@ -113,7 +113,7 @@
       loop: "{{ controller_workflows }}"
       loop_control: *by_name
 
-    - name: Create their steps, the last first, since each names those that follow it
+    - name: Create their steps
       awx.awx.workflow_job_template_node:
         workflow_job_template: "{{ item.0.name }}"
         organization: "{{ awx_organization }}"
@@ -122,6 +122,15 @@
         lookup_organization: "{{ awx_organization }}"
         approval_node: "{{ item.1.approval_node | default(omit) }}"
         limit: "{{ item.1.limit | default(omit) }}"
-        success_nodes: "{{ item.1.success_nodes | default([]) }}"
-      loop: "{{ controller_workflows | subelements('simplified_workflow_nodes') | reverse | list }}"
-      loop_control: {label: "{{ item.1.identifier }}"}
+      loop: &steps "{{ controller_workflows | subelements('simplified_workflow_nodes') }}"
+      loop_control: &by_identifier {label: "{{ item.1.identifier }}"}
+
+    - name: Link each step to those that follow its success
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ item.0.name }}"
+        organization: "{{ awx_organization }}"
+        identifier: "{{ item.1.identifier }}"
+        success_nodes: "{{ item.1.success_nodes }}"
+      loop: *steps
+      loop_control: *by_identifier
+      when: item.1.success_nodes is defined

@@ -43,6 +43,22 @@ controller_templates:
           choices: [substrate, fluid, nvidia]
           default: "substrate\nfluid\nnvidia"
 
+  - name: warmpool preflight
+    description: Check whether the cluster can run Substrate, Fluid and NVIDIA's driver
+    playbook: playbooks/preflight.yml
+    <<: *common
+    credentials: [warmpool-admin]
+    survey_spec:
+      name: Preflight
+      description: ""
+      spec:
+        - question_name: Systems
+          variable: warmpool_systems
+          type: multiselect
+          required: false
+          choices: [substrate, fluid, nvidia]
+          default: "substrate\nfluid\nnvidia"
+
   - name: warmpool hosts
     description: Prepare the hosts and label their Nodes
     playbook: playbooks/hosts.yml
@@ -121,7 +137,8 @@ controller_templates:
           min: 0
           max: 7200
           default: 60
-        - question_name: Actors on the old workers
+        - &on_busy
+          question_name: Actors on the workers that go
           question_description: With ignore, they crash. The other answers need the rights to call Substrate's API.
           variable: warmpool_on_busy
           type: multiplechoice
@@ -142,6 +159,16 @@ controller_templates:
       name: Site
       description: ""
       spec: [*reboot, *disruption, *timeout, *only]
+
+  - name: warmpool controllers
+    description: Install or upgrade the inventory's Fluid and NVIDIA controllers
+    playbook: playbooks/controllers.yml
+    <<: *previewable
+    credentials: [warmpool-admin]  # Helm needs more rights than examples/rbac gives: see docs/controllers.md.
+    survey_spec:
+      name: Controllers
+      description: ""
+      spec: [*disruption, *timeout]
 
   - name: warmpool status
     description: Report on the fleet

@@ -5,7 +5,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +12,11 @@ from pathlib import Path
 import yaml
 
 from ..lab.binaries import conda_prefix
+from ..support.other_collections import collection_path
 
 IMAGE = "registry.example.com/ateom-gvisor:v1"
+PEER = "kubernetes.core"
 VERSION = "ate.dev/v1alpha1"
-PEER_PACKAGE = "ansible"
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Bench:
             **os.environ,
             **self.lab.environment(),
             "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).parent / "callbacks"),
-            "ANSIBLE_COLLECTIONS_PATH": f"{os.environ['ANSIBLE_COLLECTIONS_PATH']}:{peer_folder()}",
+            "ANSIBLE_COLLECTIONS_PATH": f"{os.environ['ANSIBLE_COLLECTIONS_PATH']}:{collection_path(PEER)}",
             "ANSIBLE_PIPELINING": "1",
             "WARMPOOL_TIMINGS": str(timings),
         }
@@ -80,17 +80,8 @@ class Bench:
         return time.perf_counter() - started
 
 
-def peer_folder():
-    """kubernetes.core, out of PyPI's package of collections."""
-    folder = Path(os.environ["WARMPOOL_CACHE"]) / "peer"
-    if not (folder / "ansible_collections" / "kubernetes" / "core").exists():
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder]
-        subprocess.run([*pip, "--ignore-requires-python", PEER_PACKAGE], check=True)
-    return folder
-
-
 def peer_version():
-    manifest = peer_folder() / "ansible_collections" / "kubernetes" / "core" / "MANIFEST.json"
+    manifest = collection_path(PEER) / "ansible_collections/kubernetes/core/MANIFEST.json"
     return json.loads(manifest.read_text())["collection_info"]["version"]
 
 

@@ -99,7 +99,7 @@ class Controller:
         template = TEMPLATES[f"warmpool {name}"]
         private = Path(tempfile.mkdtemp(dir=self._folder))
         (private / "env").mkdir()
-        variables = {**answered(template, answers), **(inherited or {})}
+        variables = {**template.get("extra_vars", {}), **answered(template, answers), **(inherited or {})}
         lines = (f"{key}: {'!unsafe ' * isinstance(it, str)}{json.dumps(it)}\n" for key, it in variables.items())
         (private / "env/extravars").write_text("".join(lines) or "{}")
         events = []

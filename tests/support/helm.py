@@ -3,15 +3,13 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
 import yaml
 
-from ..lab.binaries import cache_folder, conda_prefix
+from ..lab.binaries import conda_prefix
+from .other_collections import collection_path
 
 CHARTS = Path(__file__).parent / "charts"
 HELM = os.environ.get("WARMPOOL_TEST_HELM", "3")
@@ -23,22 +21,10 @@ def helm_environment(folder):
     return {
         **{f"HELM_{name}_HOME": str(folder / "helm") for name in ("CACHE", "CONFIG", "DATA")},
         "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
-        "ANSIBLE_COLLECTIONS_PATH": f"{os.environ['ANSIBLE_COLLECTIONS_PATH']}{os.pathsep}{_kubernetes_core()}",
+        "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(
+            [os.environ["ANSIBLE_COLLECTIONS_PATH"], str(collection_path("kubernetes.core"))]
+        ),
     }
-
-
-def _kubernetes_core():
-    """Out of PyPI's package of collections. Unpacking only this one is many times faster than installing them all."""
-    folder = cache_folder() / "kubernetes-core"
-    if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
-            pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--ignore-requires-python"]
-            subprocess.run([*pip, "--dest", scratch, "ansible"], check=True)
-            with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
-                names = [name for name in wheel.namelist() if name.startswith("ansible_collections/kubernetes/core/")]
-                wheel.extractall(f"{scratch}/core", names)
-            os.rename(f"{scratch}/core", folder)
-    return folder
 
 
 def chart_copy(folder, source, crds=(), **metadata):

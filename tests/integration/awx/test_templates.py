@@ -87,6 +87,15 @@ def test_scale_removes_workers_only_when_the_answer_allows_it(awx, cluster):
     assert replicas(cluster)["gvisor"] == 1
 
 
+def test_drift_finds_that_and_a_rolling_upgrade_removes_it(awx, cluster):
+    (changed,) = awx.launch("drift", succeeds=False).artifacts["warmpool_drift"]["changed"]
+    assert (changed["name"], changed["field"]) == ("gvisor", "spec.replicas")
+    cluster.api.patch(*POOLS, "gpu", "agents", {"spec": {"ateomImage": "registry.example.com/ateom-gvisor-glibc:v0"}})
+    answers = {"warmpool_soak": 0, "warmpool_on_busy": "ignore", "warmpool_only": "agents/gpu"}
+    assert "Wave 1 of 1: WorkerPool agents/gpu" in awx.launch("rolling upgrade", **answers).output
+    assert replicas(cluster)["gvisor"] == 1
+
+
 def test_a_failed_job_still_has_its_report(awx, cluster):
     cluster.fault("agents", "image-pull", "gvisor-*")
     jobs = [

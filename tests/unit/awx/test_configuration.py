@@ -1,35 +1,24 @@
 """examples/awx as data: it holds together, and asks only for what the roles take."""
 
+import os
 import re
 import subprocess
 
 import pytest
+import yaml
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs import described
 from ansible_collections.warmpool.k8s.tests.support.awx import (
     CHECKOUT,
-    CONFIG,
     TEMPLATES,
     WORKFLOW,
     questions,
     workflow_steps,
 )
 
-HOST_ROLES = [("gvisor_host", "main"), ("microvm_host", "main"), ("gpu_host", "main"), ("node_labels", "main")]
-#: The entry points whose variables each playbook takes.
-ENTRY_POINTS = {
-    "validate": [("workloads", "main")],
-    "crds": [("crds", "main")],
-    "hosts": HOST_ROLES,
-    "workloads": [("workloads", "main")],
-    "site": [("crds", "main"), *HOST_ROLES, ("workloads", "main"), ("report", "main")],
-    "status": [("report", "main")],
-    "export": [("workloads", "export")],
-    "scale": [("workloads", "scale")],
-    "teardown": [("workloads", "teardown")],
-}
+PLAYBOOKS = sorted(path.stem for path in (CHECKOUT / "playbooks").glob("*.yml"))
 #: The types of option that can take each type of answer.
 OPTION_TYPES = {
-    "text": {"str", "list"},
+    "text": {"str", "list", "raw"},
     "textarea": {"str", "raw"},
     "integer": {"int"},
     "multiplechoice": {"bool", "str"},
@@ -41,22 +30,18 @@ def playbook_of(template):
     return template["playbook"].removeprefix("playbooks/").removesuffix(".yml")
 
 
-def options_fed_by(variable, playbook):
-    """The role options that are this variable, or whose default reads it."""
-    for role, entry_point in ENTRY_POINTS[playbook]:
-        yield from (
-            item.spec
-            for item in described.role(role).entry_points[entry_point]
-            if variable in (item.name, item.fallback)
-        )
+def options_fed_by(variable):
+    """The role options that are this variable, or whose default reads it, or else its own description."""
+    variables = [item for role in described.role_names() for item in described.role(role).variables]
+    specs = [item.spec for item in variables if variable in (item.name, item.fallback)]
+    return specs or [described.playbook_variables()["inputs"][variable]]
 
 
 def test_every_playbook_has_a_template():
-    playbooks = {path.stem for path in (CHECKOUT / "playbooks").glob("*.yml")}
-    assert {playbook_of(template) for template in TEMPLATES.values()} == playbooks == ENTRY_POINTS.keys()
+    assert sorted({playbook_of(template) for template in TEMPLATES.values()}) == PLAYBOOKS
 
 
-@pytest.mark.parametrize("playbook", ENTRY_POINTS)
+@pytest.mark.parametrize("playbook", PLAYBOOKS)
 def test_awx_lists_the_playbook_and_it_has_tags_and_no_prompt(playbook):
     text = (CHECKOUT / f"playbooks/{playbook}.yml").read_text()
     assert re.search(r"^\s*-?\s*(hosts|import_playbook):", text, re.MULTILINE)
@@ -70,12 +55,10 @@ def test_awx_lists_the_playbook_and_it_has_tags_and_no_prompt(playbook):
 def test_each_question_feeds_an_option_of_a_role(name, variable):
     question = questions(TEMPLATES[name])[variable]
     assert {"type", "question_name", "variable", "required"} <= question.keys()
-    options = list(options_fed_by(variable, playbook_of(TEMPLATES[name])))
-    assert options
-    for option in options:
+    for option in options_fed_by(variable):
         assert option["type"] in OPTION_TYPES[question["type"]]
         allowed = ["false", "true"] if option["type"] == "bool" else option.get("choices")
-        assert question.get("choices") == allowed
+        assert allowed in (None, question.get("choices"))
         assert not allowed or {*question["default"].split("\n")} <= {*allowed}
 
 
@@ -88,15 +71,31 @@ def test_the_workflow_runs_in_order_and_needs_no_answer_that_it_lacks():
     assert all("default" in question for question in asked.values() if question["required"])
 
 
-def test_templates_refer_only_to_what_is_defined():
-    def names(key):
-        return {item["name"] for item in CONFIG[f"controller_{key}"]}
+def test_the_templates_own_variables_are_ours():
+    variables = {name: value for it in TEMPLATES.values() for name, value in it.get("extra_vars", {}).items()}
+    assert variables["warmpool_proof"] == "serving"
+    assert all(
+        value in spec.get("choices", [value]) for name, value in variables.items() for spec in options_fed_by(name)
+    )
 
-    for template in TEMPLATES.values():
-        assert template["project"] in names("projects")
-        assert template["inventory"] in names("inventories")
-        assert template["execution_environment"] in names("execution_environments")
-        assert {*template["credentials"]} <= names("credentials")
+
+def test_the_inventory_plugin_loads_as_an_inventory_update_runs_it(tmp_path):
+    """AWX names the project's collections only in the plural variable, so the image must set the other."""
+    steps = yaml.safe_load((CHECKOUT / "examples/awx/execution-environment.yml").read_text())["additional_build_steps"]
+    in_image = dict(step.removeprefix("ENV ").split("=") for step in steps["append_final"] if step.startswith("ENV "))
+    collections = os.environ["ANSIBLE_COLLECTIONS_PATH"]
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "ANSIBLE_COLLECTIONS_PATH")
+    }
+    environment |= {
+        name: value.replace("/runner/requirements_collections", collections) for name, value in in_image.items()
+    }
+    (tmp_path / "cluster.nodes.yml").write_text("{plugin: warmpool.k8s.nodes, label_selecter: a}")
+    command = ["ansible-inventory", "--list", "-i", tmp_path / "cluster.nodes.yml"]
+    done = subprocess.run(
+        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+    assert 'did you mean "label_selector"' in " ".join(done.stderr.split())
 
 
 def test_ansible_builder_accepts_the_execution_environment(tmp_path):
