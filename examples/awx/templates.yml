@@ -170,6 +170,16 @@ controller_templates:
       description: ""
       spec: [*disruption, *timeout]
 
+  - name: warmpool verify
+    description: Start a real pod or actor on all that the inventory names
+    playbook: playbooks/verify.yml
+    <<: *common
+    credentials: [warmpool-admin]  # Probes create pods: see docs/rights.md.
+    survey_spec:
+      name: Verify
+      description: ""
+      spec: [*timeout, *only]
+
   - name: warmpool status
     description: Report on the fleet
     playbook: playbooks/status.yml
