@@ -8,15 +8,24 @@
   tags: [hosts]
   vars:
     __warmpool_removes: "{{ lookup('warmpool.k8s.input', 'warmpool_host_state', default='present') == 'absent' }}"
+    __warmpool_drains: "{{ lookup('warmpool.k8s.input', 'warmpool_drain', default=false) | bool }}"
+    __warmpool_state_dir: "{{ lookup('warmpool.k8s.input', 'warmpool_state_dir', default='/var/lib/ateom-gvisor') }}"
   tasks:
     # Before the drain, so that the Node of an unreachable host is never drained.
-    - name: Learn the hosts' names and addresses
-      ansible.builtin.setup:
+    - name: Gather the hosts' facts, names and addresses
+      warmpool.k8s.host_facts: &facts
         gather_subset: ["!all", "!min", distribution, platform, user, network]
+        nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
+        state_dir: "{{ lookup('warmpool.k8s.input', 'gvisor_host_state_dir', default=__warmpool_state_dir) }}"
+      register: __warmpool_gathered
       tags: [prepare, labels]
 
     - name: Drain the Nodes if asked to
-      ansible.builtin.import_role: {name: warmpool.k8s.host_common, tasks_from: drain}
+      ansible.builtin.include_role:
+        name: warmpool.k8s.host_common
+        tasks_from: drain
+        apply: {tags: [prepare, cluster]}
+      when: lookup('warmpool.k8s.input', 'warmpool_drain', default=false) is not false  # The role checks the value.
       tags: [prepare, cluster]
 
     - name: Run the host roles
@@ -24,25 +33,26 @@
       block:
         - name: Run the role of each group that the host is in
           ansible.builtin.include_role:
-            name: warmpool.k8s.{{ __warmpool_kind }}_host
+            name: warmpool.k8s.{{ __warmpool_group[:-1] }}
             apply: {tags: [prepare]}
+          vars:
+            # Each role leaves fresh facts for the next. A drain may have taken half an hour.
+            host_common_has_fresh_facts: "{{ __warmpool_gathered is defined and not __warmpool_drains }}"
           # The driver comes first, since gVisor's nvproxy checks it. Removal goes the other way.
-          loop: "{{ ['gpu', 'gvisor', 'microvm'][:: -1 if __warmpool_removes else 1] }}"
-          loop_control: {loop_var: __warmpool_kind}
-          when: __warmpool_kind ~ '_hosts' in group_names
-          register: __warmpool_roles
+          loop: >-
+            {{ ['gpu_hosts', 'gvisor_hosts', 'microvm_hosts'][:: -1 if __warmpool_removes else 1]
+               | select('in', group_names) | list }}
+          loop_control:
+            loop_var: __warmpool_group
+            extended: true  # Else Ansible merges the hosts' loops, and a host may get its roles in another's order.
       rescue:
         # The host goes on for now, so that its Node loses the labels that no longer hold.
         - name: Note the failure
           ansible.builtin.set_fact:
             __warmpool_failure: "{{ ansible_failed_result.msg | default('See its failed task above.') }}"
 
-    - name: Gather the facts of hosts that no role has just proven
-      warmpool.k8s.host_facts:
-        nvidia_smi: "{{ lookup('warmpool.k8s.input', 'warmpool_nvidia_smi', default=omit) }}"
-        state_dir: "{{ lookup('warmpool.k8s.input', 'gvisor_host_state_dir', default=lookup('warmpool.k8s.input', 'warmpool_state_dir', default=omit)) }}"
-      when: __warmpool_roles is undefined or __warmpool_failure is defined
-      tags: [labels]
+        - name: Gather the facts again
+          warmpool.k8s.host_facts: *facts
 
     - name: Label the Nodes  # noqa: run-once[task] (one task serves the batch)
       ansible.builtin.import_role: {name: warmpool.k8s.node_labels}
@@ -72,7 +82,7 @@
       ansible.builtin.fail:
         msg: >-
           {{ __warmpool_failure }}{{ ' Its Node stays cordoned until a run succeeds.'
-                                     if host_common_drain | bool and not ansible_check_mode else '' }}
+                                     if __warmpool_drains and not ansible_check_mode else '' }}
       when: __warmpool_failure is defined
       tags: [prepare]
 

@@ -6,6 +6,7 @@ minor_changes:
   - "``gpu_host`` writes the RuntimeClass ``nvidia`` with ``warmpool_runtime_classes``, unless the cluster has one."
   - "``host_facts`` reports the handlers of the running containerd, the directory of the driver's libraries, and the collection's records."
   - The playbook ``hosts`` is faster on an unchanged gVisor host.
+  - "``host_facts`` takes ``gather_subset``, to gather Ansible's own facts in the same task."
 breaking_changes:
   - A Node has the label ``warmpool/runtime.HANDLER`` only while its running containerd has that handler.
   - A containerd handler on k0s or MicroK8s is refused. It went to a file that they do not read.
@@ -13,6 +14,7 @@ breaking_changes:
 bugfixes:
   - The host roles work after ``nvidia-ctk runtime configure``, on containerd 2.0.0 to 2.0.5, and on k3s or RKE2 with another ``data-dir``.
   - A handler that containerd would not take is refused before a role's first change.
+  - The playbook ``hosts`` runs ``gpu_host`` before ``gvisor_host`` also when an earlier host of the batch has no GPU.
   - "``gpu_host`` gives NVLink 5 boards ``infiniband-diags`` and ``ib_umad``, pins every branch that NVIDIA has a pin for, and names the branches on offer when one is missing."
   - "``kata-clh-runtime-rs`` finds its configuration in Kata releases before 3.30.0."
   - Undoing a file that existed also restores its owner.

@@ -33,6 +33,12 @@ options:
       - A directory whose filesystem must be able to hold the upper layer of an overlay. It need not exist yet.
       - The check makes a temporary directory there, and removes it.
     type: path
+  gather_subset:
+    description: Also gather these of Ansible's own facts, as M(ansible.builtin.setup) does. That saves a task.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
 attributes:
   check_mode:
     description: Can run in check mode.
@@ -84,6 +90,11 @@ ansible_facts:
         secure_boot:
           description: Whether the host booted with Secure Boot, and so loads only signed modules.
           type: bool
+        state_dir:
+          description: The directory that the check C(overlay) tried, or V(null).
+          type: str
+          version_added: 0.2.0
+          sample: /var/lib/ateom-gvisor
         checks:
           description:
             - Each check with C(passed) and C(message).
@@ -226,17 +237,36 @@ ansible_facts:
               type: bool
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.facts import gather
 from ..module_utils.host.machine import Machine
 
-ARGUMENTS = {name: {"type": "path"} for name in ("nvidia_smi", "containerd", "containerd_config", "state_dir")}
+PATHS = ("nvidia_smi", "containerd", "containerd_config", "state_dir")
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    **{name: {"type": "path"} for name in PATHS},
+    "gather_subset": {"type": "list", "elements": "str", "default": []},
+}
 
 
 def main() -> None:
     module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
-    module.exit_json(changed=False, ansible_facts={"warmpool_host": gather(Machine(), **module.params)})
+    facts = _facts_of_setup(module) if module.params["gather_subset"] else {}
+    facts["warmpool_host"] = gather(Machine(), **{name: module.params[name] for name in PATHS})
+    module.exit_json(changed=False, ansible_facts=facts)
+
+
+def _facts_of_setup(module: AnsibleModule) -> dict[str, Any]:
+    # Imported here, as the host would compile all of Ansible's collectors at every call.
+    from ansible.module_utils.facts.compat import ansible_facts
+
+    try:
+        return {f"ansible_{name}": value for name, value in ansible_facts(module).items()}
+    except TypeError as error:  # It names the unknown subset, and those that exist.
+        module.fail_json(msg=str(error))
+        raise
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ..lab.binaries import KUBERNETES, PACKAGES, conda_prefix
+from ..lab.lab import Lab
+from ..lab.pki import Authority
+from ..lab.processes import free_ports
 
 IMAGE = "localhost/busybox:1"
-ADDRESS = "10.200.0.1"
 
 CONTAINERD = f"""version = 2
 
@@ -27,7 +29,8 @@ KUBELET = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",
     "kind": "KubeletConfiguration",
     "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
-    "enableServer": False,
+    "authentication": {"x509": {"clientCAFile": "/srv/kubelet-ca.crt"}, "webhook": {"enabled": False}},
+    "authorization": {"mode": "AlwaysAllow"},
     "failSwapOn": False,
     "makeIPTablesUtilChains": False,
     "resolvConf": "",
@@ -36,19 +39,15 @@ KUBELET = {
 }
 
 # The kubelet exits unless it finds these values, and the real sysctls are this machine's.
-PREPARE = f"""
+PREPARE = """
 for pair in kernel/panic=10 kernel/panic_on_oops=1 vm/overcommit_memory=1 vm/panic_on_oom=0 \\
     kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
     copy=$(mktemp -p /run)
-    echo "${{pair#*=}}" >"$copy"
-    mount --bind "$copy" "/proc/sys/${{pair%=*}}"
+    echo "${pair#*=}" >"$copy"
+    mount --bind "$copy" "/proc/sys/${pair%=*}"
 done
 for hierarchy in $(findmnt -rn -t cgroup -o TARGET); do mount -o remount,bind,rw "$hierarchy"; done
 ln -s /dev/null /dev/kmsg
-ip link add node type veth peer name node-peer
-ip address add {ADDRESS}/24 dev node
-ip link set node up
-ip link set node-peer up
 """
 MAKE_IMAGE = f"""
 cd "$(mktemp -d)"
@@ -65,26 +64,39 @@ tar -c manifest.json config.json layer.tar | ctr -n k8s.io images import -
 """
 
 
+class KubeletLab(Lab):
+    """A lab without stand-ins, whose API server can read pods' logs from a real kubelet."""
+
+    def __init__(self, folder, **options):
+        self.kubelet_authority = Authority(folder, "kubelet-ca")
+        client = self.kubelet_authority.issue("api-server")
+        flags = [f"--kubelet-client-certificate={client.cert}", f"--kubelet-client-key={client.key}"]
+        super().__init__(standins=(), api_server_flags=flags, **options)
+
+
 def join(host, lab):
     """Start a kubelet on the host, which was started with cgroup_v2=False, and wait until its Node is ready."""
-    port = urlsplit(lab.server).port
-    # The host has no network. It finds the API server on its own loopback, through ssh.
-    forward = ["-O", "forward", "-R", f"{port}:127.0.0.1:{port}"]
-    subprocess.run(["ssh", "-F", host.ssh_config, *forward, host.name], check=True)
+    api_port, (port,) = urlsplit(lab.server).port, free_ports(1)
+    # The host has no network. The kubelet and the API server each find the other on loopback, through ssh.
+    forwards = ["-R", f"{api_port}:127.0.0.1:{api_port}", "-L", f"127.0.0.1:{port}:127.0.0.1:{port}"]
+    subprocess.run(["ssh", "-F", host.ssh_config, "-O", "forward", *forwards, host.name], check=True)
+    # A kubelet refuses to register a loopback address, but keeps one that it takes to be from a cloud provider.
+    status = {"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}]}
+    lab.api.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": host.name}, "status": status})
 
     program = conda_prefix(f"kubernetes-{KUBERNETES}", PACKAGES) / "bin/kubelet"
     host.write("/usr/bin/kubelet", program.read_bytes(), "755")
     host.write("/srv/kubeconfig", Path(lab.kubeconfig).read_text(), "600")
-    host.write("/srv/kubelet", json.dumps(KUBELET))
+    host.write("/srv/kubelet", json.dumps({**KUBELET, "port": port}))
+    host.write("/srv/kubelet-ca.crt", lab.kubelet_authority.cert.read_text())
     host.write("/etc/cni/net.d/pods.conflist", json.dumps(NETWORK))
     host.write("/etc/containerd/config.toml", CONTAINERD)
     host.run(f"{PREPARE}systemctl restart containerd{MAKE_IMAGE}")
-    host.run(
-        f"systemd-run --unit=kubelet kubelet --config=/srv/kubelet --kubeconfig=/srv/kubeconfig --node-ip={ADDRESS}"
-    )
+    options = "--config=/srv/kubelet --kubeconfig=/srv/kubeconfig --cloud-provider=external"
+    host.run(f"systemd-run --unit=kubelet kubelet {options}")
 
     def ready():
-        conditions = lab.api.get("v1", "Node", host.name)["status"]["conditions"]
+        conditions = lab.api.get("v1", "Node", host.name)["status"].get("conditions", ())
         return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
 
     lab.eventually(ready, f"the Node {host.name} to be ready", timeout=300)

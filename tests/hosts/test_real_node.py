@@ -4,7 +4,6 @@ import os
 
 import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import kubelet, mirror, playing
-from ansible_collections.warmpool.k8s.tests.lab.lab import Lab
 
 # Debian has no gVisor shim. With a real release's tarball here, and its .sha512 beside it, a gVisor pod runs too.
 REAL_GVISOR = os.environ.get("WARMPOOL_GVISOR_ARCHIVE", "")
@@ -12,8 +11,8 @@ KATA = "kata-qemu-runtime-rs"
 
 
 @pytest.fixture
-def lab():
-    with Lab(standins=(), controller_manager=False) as started:
+def lab(tmp_path):
+    with kubelet.KubeletLab(tmp_path, controller_manager=False) as started:
         yield started
 
 

@@ -1,6 +1,8 @@
 """A host that release 0.1.0 prepared sees no change from today's roles, and they can undo all of it."""
 
+import re
 import subprocess
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,15 @@ def released(tmp_path):
     return {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path), "PYTHONPATH": ""}
 
 
+def unlisted(host, names, footprint):
+    """Those files of the footprint that neither a role's README nor a package accounts for."""
+    readmes = "".join((CHECKOUT / "roles" / name / "README.md").read_text() for name in names)
+    patterns = re.findall(r"`(/\S+)`", readmes) + host.run("cat /var/lib/dpkg/info/*nvidia*.list", check=False).split()
+    rows = [line.split() for line in footprint]
+    paths = {row[0] if row[0].startswith("/") else row[2] for row in rows if row[1] != "d"}
+    return sorted(path for path in paths if not any(fnmatch(path, pattern) for pattern in patterns))
+
+
 def upgrade(host, released, names, variables):
     def state():
         return playing.footprint(host), host.run("dpkg --get-selections")
@@ -32,6 +43,7 @@ def upgrade(host, released, names, variables):
     bare = state()
     assert "Probe the host" in playing.tasks(host, roles, variables, environment=released).output
     prepared, runs = state(), host.run(RUNS)
+    assert unlisted(host, names, prepared[0] - bare[0]) == []
 
     assert playing.tasks(host, roles, variables).changed == 0
     assert (state(), host.run(RUNS)) == (prepared, runs)

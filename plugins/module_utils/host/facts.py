@@ -42,6 +42,7 @@ def gather(
     return {
         "kernel": system.release,
         "secure_boot": (machine.read(_SECURE_BOOT) or "").endswith("\x01"),
+        "state_dir": state_dir,
         "checks": {name: asdict(check) for name, check in found.items()},
         "kvm": {
             **checks.verdict(found["kvm"]),

@@ -9,6 +9,10 @@
   vars:
     __gpu_host_runsc: "{{ 'The runsc of gpu_host_runsc_drivers' if gpu_host_runsc_drivers else 'runsc ' ~ gpu_host_runsc_version }}"
     __gpu_host_nearest: "{{ __gpu_host_runsc_drivers | warmpool.k8s.nearest_drivers(__gpu_host_version or '0') }}"
+    __gpu_host_library_advice: >-
+      {{ "Give Substrate's controller ATE_NVIDIA_DRIVER_ROOT=" ~ __gpu_host_gpu.library_dir | dirname
+         if __gpu_host_gpu.library_dir | string is search('/lib64$')
+         else 'In the worker image, make /usr/local/nvidia/lib64 a link to that directory' }}
     __gpu_host_driver_rules:
       - applies: >-
           {{ '.' in __gpu_host_version and __gpu_host_version | warmpool.k8s.runsc_spelling
@@ -40,11 +44,7 @@
         msg: >-
           Workers get the driver's libraries in {{ __gpu_host_gpu.library_dir }}, and Substrate searches only
           {{ gpu_host_worker_library_dir }}.
-          {% if __gpu_host_gpu.library_dir | string is search('/lib64$') -%}
-          Give Substrate's controller ATE_NVIDIA_DRIVER_ROOT={{ __gpu_host_gpu.library_dir | dirname }},
-          {%- else -%}
-          In the worker image, make /usr/local/nvidia/lib64 a link to that directory,
-          {%- endif %}
+          {{ __gpu_host_library_advice }},
           and set gpu_host_worker_library_dir to {{ __gpu_host_gpu.library_dir }}.
       - applies: "{{ not __gpu_host_toolkit_dir }}"
         msg: Workers mount nvidia-ctk from the host, and gpu_host_toolkit_dir is empty. Set it to /usr/local/nvidia/toolkit.

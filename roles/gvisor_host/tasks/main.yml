@@ -14,16 +14,9 @@
     - name: Set up the kernel
       ansible.builtin.import_tasks: configure.yml
 
-    - name: Install runsc, or remove one that is no longer asked for
-      ansible.builtin.include_tasks: "{{ 'install' if gvisor_host_runsc | bool else 'remove_runsc' }}.yml"
-      when: >-
-        gvisor_host_runsc | bool or __gvisor_host_has_release or __gvisor_host_has_files or __gvisor_host_has_handler
-        or __gvisor_host_facts.containerd.restart_owed
-      register: __gvisor_host_runsc_step
-
-    - name: Prove the host, unless it was fit and nothing was done
-      ansible.builtin.include_tasks: verify.yml
-      when: not __gvisor_host_facts.gvisor.usable or __gvisor_host_kernel is changed or __gvisor_host_runsc_step is not skipped
+    - name: Install or remove runsc and prove the host, unless it was fit and there is nothing to do
+      ansible.builtin.include_tasks: finish.yml
+      when: __gvisor_host_manages_runsc or __gvisor_host_kernel is changed or not __gvisor_host_facts.gvisor.usable
 
 - name: Undo the role's changes
   ansible.builtin.include_tasks: remove.yml

@@ -63,3 +63,6 @@ __gvisor_host_needs_kvm: "{{ gvisor_host_runsc | bool and gvisor_host_platform =
 __gvisor_host_has_release: "{{ __gvisor_host_home in __gvisor_host_facts.records.releases }}"
 __gvisor_host_has_files: "{{ 'gvisor_host_runsc' in __gvisor_host_facts.records.owners }}"
 __gvisor_host_has_handler: "{{ 'gvisor_host' in __gvisor_host_facts.containerd.managed.values() }}"
+__gvisor_host_manages_runsc: >-
+  {{ gvisor_host_runsc | bool or __gvisor_host_has_release or __gvisor_host_has_files or __gvisor_host_has_handler
+     or __gvisor_host_facts.containerd.restart_owed }}

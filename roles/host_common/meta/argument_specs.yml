@@ -2,7 +2,7 @@
 argument_specs:
   facts:
     short_description: Refuse an unsupported host, and set warmpool_host
-    description: Gathers the few facts that are missing, requires root, and runs M(warmpool.k8s.host_facts).
+    description: Runs M(warmpool.k8s.host_facts), with the few of Ansible's facts that are missing, and requires root.
     options:
       host_common_role: &role
         description: The calling role.
@@ -12,6 +12,10 @@ argument_specs:
         description: The option C(state_dir) of M(warmpool.k8s.host_facts).
         type: str
         default: ""
+      host_common_has_fresh_facts:
+        description: The play has just set C(warmpool_host), so it is gathered again only for another state directory.
+        type: bool
+        default: false
   drain:
     short_description: Drain a host's Node before the playbook hosts prepares it
     description: Runs M(warmpool.k8s.node_drain) on the controller, if C(warmpool_drain) is set.

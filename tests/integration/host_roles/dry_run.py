@@ -64,6 +64,7 @@ UBUNTU = {
     "warmpool_host": {
         "kernel": "6.8.0-45-generic",
         "secure_boot": False,
+        "state_dir": None,
         "checks": {
             name: {"passed": True, "message": f"No {name}."}
             for name in ("kernel", "overlay", "cgroup_v2", "user_namespaces", "kvm", "tun")

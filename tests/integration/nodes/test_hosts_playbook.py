@@ -16,11 +16,13 @@ PROBE = """
 from ansible.plugins.action import ActionBase
 class ActionModule(ActionBase):
     def run(self, tmp=None, task_vars=None):
+        if "gather_subset" in self._task.args:
+            self._low_level_execute_command("true")
         return {"ansible_facts": {"warmpool_host": task_vars["pretend_probe"]}}
 """
 ROLE = [
     {"name": "Stand in", "ansible.builtin.assert": {"that": "pretend_broken is undefined", "fail_msg": "It broke."}},
-    {"warmpool.k8s.host_facts": {}},
+    {"name": "Gather for {{ role_name }}", "warmpool.k8s.host_facts": {}},
 ]
 
 
@@ -97,6 +99,14 @@ def test_the_node_of_an_unreachable_host_is_left_as_it_is(hosts, run, lab, new_n
     assert f"because {lost} failed or could not be reached" in played["Stop after a failure"]["msg"]
     assert lab.api.get("v1", "Node", lost) == before
     assert (labels(sound)[CLASS], cordoned(sound), labels(later)) == ("microvm", False, {})
+
+
+def test_each_host_gets_its_driver_before_gvisor(hosts, new_node):
+    plain, both = new_node(), new_node()
+    groups = {"gvisor_hosts": {plain: {}, both: {}}, "gpu_hosts": {both: {}}}
+    played = hosts(groups, "--forks", "1", "-e", "warmpool_batch_size=2")
+    tasks = [row["task"] for row in played.records if row["host"] == both and "Gather for" in row["task"]]
+    assert tasks == ["Gather for gpu_host", "Gather for gvisor_host"]
 
 
 def test_the_tag_labels_probes_and_runs_no_role(hosts, new_node, labels):
