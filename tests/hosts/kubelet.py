@@ -20,6 +20,9 @@ CONTAINERD = f"""version = 2
   [plugins."io.containerd.grpc.v1.cri".cni]
     bin_dir = "/usr/lib/cni"
 """
+RUNC_HANDLER = """[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.{}]
+  runtime_type = "io.containerd.runc.v2"
+"""
 NETWORK = {
     "cniVersion": "0.4.0",
     "name": "pods",
@@ -74,7 +77,7 @@ class KubeletLab(Lab):
         super().__init__(standins=(), api_server_flags=flags, **options)
 
 
-def join(host, lab):
+def join(host, lab, runc_handlers=()):
     """Start a kubelet on the host, which was started with cgroup_v2=False, and wait until its Node is ready."""
     api_port, (port,) = urlsplit(lab.server).port, free_ports(1)
     # The host has no network. The kubelet and the API server each find the other on loopback, through ssh.
@@ -90,7 +93,7 @@ def join(host, lab):
     host.write("/srv/kubelet", json.dumps({**KUBELET, "port": port}))
     host.write("/srv/kubelet-ca.crt", lab.kubelet_authority.cert.read_text())
     host.write("/etc/cni/net.d/pods.conflist", json.dumps(NETWORK))
-    host.write("/etc/containerd/config.toml", CONTAINERD)
+    host.write("/etc/containerd/config.toml", CONTAINERD + "".join(map(RUNC_HANDLER.format, runc_handlers)))
     host.run(f"{PREPARE}systemctl restart containerd{MAKE_IMAGE}")
     options = "--config=/srv/kubelet --kubeconfig=/srv/kubeconfig --cloud-provider=external"
     host.run(f"systemd-run --unit=kubelet kubelet {options}")

@@ -4,8 +4,9 @@ import os
 
 import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import kubelet, mirror, playing
+from ansible_collections.warmpool.k8s.tests.support.running import Runner
 
-# Debian has no gVisor shim. With a real release's tarball here, and its .sha512 beside it, a gVisor pod runs too.
+# Debian has no gVisor shim. With a real release's tarball here, and its .sha512 beside it, `probe` runs a gVisor pod.
 REAL_GVISOR = os.environ.get("WARMPOOL_GVISOR_ARCHIVE", "")
 KATA = "kata-qemu-runtime-rs"
 
@@ -44,8 +45,9 @@ def test_a_pod_runs_on_the_node_once_it_is_proven_and_labelled(lab, new_host):
     lab.eventually(lambda: status(lab, "worker")["conditions"][0]["reason"] == "Unschedulable", "the worker to wait")
     bystander = host.run("pgrep -fx 'sleep 3600'")
 
+    options = {"groups": ["gvisor_hosts", "microvm_hosts"], "environment": lab.environment()}
+
     def hosts(**variables):
-        options = {"groups": ["gvisor_hosts", "microvm_hosts"], "environment": lab.environment()}
         playing.playbook(host, "warmpool.k8s.hosts", variables, **options)
         return lab.api.get("v1", "Node", host.name)["metadata"]["labels"]
 
@@ -65,10 +67,12 @@ def test_a_pod_runs_on_the_node_once_it_is_proven_and_labelled(lab, new_host):
     assert kata["scheduling"]["nodeSelector"].items() <= labels.items()
     assert kata["overhead"] == {"podFixed": {"cpu": "250m", "memory": "320Mi"}}
 
-    create_pod(lab, "sandboxed", "dmesg", runtimeClassName="gvisor")
     if REAL_GVISOR:
-        assert "Starting gVisor" in output(lab, host, "sandboxed")
+        probe = {"targets": [{"kind": "RuntimeClass", "name": "gvisor"}], "image": kubelet.IMAGE}
+        (row,) = Runner(lab.kubeconfig)("probe", namespace="default", **probe)["resources"]
+        assert "ran on gVisor's kernel" in str(row["evidence"])
     else:
+        create_pod(lab, "sandboxed", "dmesg", runtimeClassName="gvisor")
         lab.eventually(lambda: host.run(f"cat {mirror.SHIM_LOG}", check=False), "containerd to start the shim")
 
     labels = hosts(warmpool_host_state="absent", warmpool_remove_runtime_classes=True)
