@@ -88,12 +88,14 @@ def test_usable_before_the_workload_and_formed_after_it(lab, run, domain, refuse
     user = lab.create_user([rule("resource.nvidia.com", "computedomains", "get list watch")], identity["namespace"])
     (row,) = run("compute_domain_info", **identity, wait_for="formed", kubeconfig=user.kubeconfig)["resources"]
     assert (row["cliques"], row["readiness"]["state"]) == (None, "ready")
-    assert "node-1 and node-2 loses its IMEX channel" in domain(state="absent", wait=True)["warnings"][0]
+    assert "from its workload on node-1 and node-2" in domain(state="absent", wait=True)["warnings"][0]
 
 
 def test_a_taken_template_name_is_not_usable_although_the_domain_says_ready(lab, run, refused, identity):
     run("compute_domain", **{**identity, "name": "first"}, claim_template="imex", wait=True)
-    result = refused(claim_template="imex", **ONCE)
+    spec = {"numNodes": 0, "channel": {"resourceClaimTemplate": {"name": "imex"}}}
+    lab.api.create({"apiVersion": API, "kind": "ComputeDomain", "metadata": identity, "spec": spec})
+    result = refused(**ONCE)
     assert (result["failure"], reasons(result)[0]) == ({"reason": "Stalled"}, "TemplateNameTaken")
     lab.eventually(lambda: lab.api.get(API, "ComputeDomain", **identity)["status"]["status"] == "Ready", "its status")
     assert reasons(refused(**ONCE)) == ["TemplateNameTaken"]
