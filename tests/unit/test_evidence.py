@@ -14,10 +14,10 @@ DOMAIN = {"channel": {"resourceClaimTemplate": {"name": "channel"}}}
 ALLUXIO = {"replicas": 1, "tieredstore": {"levels": [{"mediumtype": "MEM", "path": "/dev/shm", "quota": "1Gi"}]}}
 
 
-def diagnose(obj, *others, **world):
+def diagnose(obj, *others, state="ready", **world):
     kind, ref = kind_named(obj["kind"]), Ref.of(obj)
     obj["apiVersion"] = kind.api.api_version
-    return WaitTarget(kind, kind.api, *ref[1:]).diagnose(ref, obj, Snapshot(obj, *others, **world))
+    return WaitTarget(kind, kind.api, *ref[1:], state=state).diagnose(ref, obj, Snapshot(obj, *others, **world))
 
 
 def untouched(kind, spec, seconds):
@@ -64,6 +64,25 @@ def test_no_controller_is_final_within_seconds_and_only_if_proven(kind, spec, la
     assert verdict(10, unreadable=("Pod",)).state == "pending"
     crashing = verdict(10, controller(*label, "CrashLoopBackOff"), logs={label[1]: "no matches for kind"}).causes[0]
     assert (crashing.reason, crashing.message.endswith("log ends: no matches for kind")) == ("ControllerNotReady", True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "finalizer"),
+    [
+        ("ComputeDomain", DOMAIN, "resource.nvidia.com/computeDomain"),
+        ("AlluxioRuntime", ALLUXIO, "alluxio-runtime-controller-finalizer"),
+        ("Dataset", {}, "fluid-dataset-controller-finalizer"),
+    ],
+)
+def test_a_deletion_that_waits_for_an_absent_controller_is_final(kind, spec, finalizer):
+    def causes(seconds, finalizer, *others):
+        obj = untouched(kind, spec, 3600)
+        obj["metadata"].update(deletionTimestamp=timestamp(time.time() - seconds), finalizers=[finalizer])
+        return [cause.reason for cause in diagnose(obj, *others, state="absent").causes if cause.permanent]
+
+    event = stored("Event", type="Warning", reason="Busy", message="in use", involvedObject=stored(kind)["metadata"])
+    assert causes(10, finalizer) == ["NoController"]
+    assert causes(1, finalizer) == causes(10, "example.com/backup") == causes(10, finalizer, event) == []
 
 
 def test_an_engines_controller_gets_time_to_start_only_if_something_can_start_it():

@@ -30,5 +30,6 @@ def test_no_unready_verdict_is_without_a_next_step(recordings, system):
             for cause in verdict.causes:
                 assert all((cause.reason, cause.message, cause.hint)), (where, cause)
                 assert "no time left" not in cause.message, where
+                assert "None" not in cause.message + cause.hint, (where, cause)
                 reasons.add(cause.reason)
     assert len(reasons - {"NoCauseFound", "NotDeleted"}) >= 3

@@ -115,6 +115,8 @@ class ControllerPods(NamedTuple):
     container: str = ""  #: The one whose log has its errors. By default the first.
     #: The reasons of the causes that only say that it has not acted. They become final if it is provably absent.
     silence: tuple[str, ...] = ("NoController",)
+    #: How the names end of the finalizers that it removes.
+    finalizers: tuple[str, ...] = ()
     #: For one that has no pod until it is needed: the controller that starts it.
     started_by: ControllerPods | None = None
 

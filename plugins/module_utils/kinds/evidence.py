@@ -19,7 +19,7 @@ from ..common.values import dig, is_terminating
 from ..common.world import Query, Unreadable, World
 from .base import ControllerPods, Kind
 from .core.apis import POD
-from .core.events import CLOCK_TOLERANCE, last_seen, last_written, warnings_query
+from .core.events import CLOCK_TOLERANCE, last_seen, last_written, seconds, warnings_query
 from .core.logs import last_error, with_log
 from .core.pods import awaited_step, is_finished, is_ready, is_starting, pod_causes
 
@@ -144,8 +144,8 @@ def _with_controller(
             message = f"{controller.title} is not ready: {why.message}"
             hint = f"repair it first; {PREFLIGHT_HINT}"
             return [Cause("ControllerNotReady", why.object, message, hint, patience=DELAY, log=why.log), *causes]
-        silence = next((cause for cause in causes if cause.reason in controller.silence), None)
-        if pods or not silence:
+        silence = None if pods else _silence(controller, obj, causes, world)
+        if silence is None:
             return causes
         starter = controller.started_by
         may_start = starter is not None and bool(_controller_pods(starter, world))
@@ -157,19 +157,31 @@ def _with_controller(
                 f"and no {kind.api.kind} has had its status written since this one changed"
             )
             hint = f"install or start it; {PREFLIGHT_HINT}"
-            absent = replace(silence, message=message, hint=hint, permanent=True, patience=DELAY)
-            return [absent if cause is silence else cause for cause in causes]
+            absent = Cause("NoController", str(Ref.of(obj)), message, hint, permanent=True, patience=DELAY)
+            if is_terminating(obj):
+                return [replace(absent, hint="start it again: only it can clean up, and remove its finalizer"), *causes]
+            return [replace(absent, reason=silence.reason) if cause is silence else cause for cause in causes]
     return causes
 
 
-def _nothing_reconciles(kind: Kind, obj: Manifest, world: World, seconds: float) -> bool:
+def _silence(controller: ControllerPods, obj: Manifest, causes: Sequence[Cause], world: World) -> Cause | None:
+    """The cause that only says that the controller has not acted."""
+    if not is_terminating(obj):
+        return next((cause for cause in causes if cause.reason in controller.silence), None)
+    holds = any(name.endswith(controller.finalizers) for name in obj["metadata"].get("finalizers", ()))
+    # A controller that is at work on a deletion writes no status, only Events.
+    return causes[0] if holds and len(causes) == 1 and not world.select(warnings_query(obj)) else None
+
+
+def _nothing_reconciles(kind: Kind, obj: Manifest, world: World, patience: float) -> bool:
     """A controller may run outside the cluster, or under other labels. Then it shows by the statuses that it writes."""
     siblings = world.select(Query(kind.api.at(obj["apiVersion"].rpartition("/")[2]), whole=True))
     uid = obj["metadata"]["uid"]
     changed = next((last_written(item) for item in siblings if item["metadata"]["uid"] == uid), 0)
+    changed = max(changed, seconds(obj["metadata"].get("deletionTimestamp")))
     # Times are cut to whole seconds, so a write in the same second may have come before.
     untouched = all(last_written(item, "status") <= changed for item in siblings)
-    return untouched and 0 < changed <= world.now() - seconds
+    return untouched and 0 < changed <= world.now() - patience
 
 
 def _last_error(controller: ControllerPods, ref: Ref, world: World) -> list[Cause]:

@@ -199,7 +199,7 @@ def _ending_hint(ending: Manifest, log: LogSource) -> str:
     if ending.get("reason") == "OOMKilled":
         return "raise its memory limit"
     flags = f"-c {log.container}" + (" --previous" if log.previous else "")
-    return f"the whole log: kubectl -n {log.namespace} logs {log.pod} {flags}"
+    return f"read the whole log with kubectl -n {log.namespace} logs {log.pod} {flags}"
 
 
 def _startup_cause(pod: Manifest, world: World) -> Cause | None:

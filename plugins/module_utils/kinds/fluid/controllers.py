@@ -10,13 +10,18 @@ from ..base import ControllerPods
 from .components import components, pods_behind
 from .engines import Engine, claim_of, engine_of
 
+_FINALIZERS = ("-controller-finalizer",)
 #: It reconciles DataLoads too.
-DATASET_CONTROLLER = ControllerPods("Fluid's Dataset controller", {"control-plane": "dataset-controller"})
+DATASET_CONTROLLER = ControllerPods(
+    "Fluid's Dataset controller", {"control-plane": "dataset-controller"}, finalizers=_FINALIZERS
+)
 
 
 def engine_controller(engine: Engine) -> ControllerPods:
     labels = {"control-plane": engine.controller}
-    return ControllerPods(f"Fluid's {engine.kind} controller", labels, started_by=DATASET_CONTROLLER)
+    return ControllerPods(
+        f"Fluid's {engine.kind} controller", labels, finalizers=_FINALIZERS, started_by=DATASET_CONTROLLER
+    )
 
 
 def owned_by(runtime: Manifest, world: World) -> Iterator[Manifest]:

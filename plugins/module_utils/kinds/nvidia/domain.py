@@ -33,6 +33,7 @@ GOAL_OPTIONS: ArgSpec = {
 _CONTROLLER = ControllerPods(
     "the controller of NVIDIA's DRA driver",
     {"dra-driver-nvidia-gpu-component": "controller", "nvidia-dra-driver-gpu-component": "controller"},
+    finalizers=(DOMAIN_LABEL,),
 )
 _MODE = ("spec", "channel", "allocationMode")
 #: The valid names that YAML reads as something other than text.
