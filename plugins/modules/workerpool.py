@@ -114,7 +114,8 @@ resource:
   type: dict
 readiness:
   description: The verdict, with C(state) (ready, pending, failed or unknown), C(ready), C(desired), C(message) and
-    C(causes). Each cause has C(reason), C(object), C(count), C(message) and C(hint).
+    C(causes). Each cause has C(reason), C(object), C(count), C(message) and C(hint). During a rollout, C(outdated)
+    lists the old workers that are still up, each entry with C(image) and C(ready).
   returned: unless the options or the connection are at fault
   type: dict
 disruption:

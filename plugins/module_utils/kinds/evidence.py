@@ -157,9 +157,10 @@ def _with_controller(
                 f"and no {kind.api.kind} has had its status written since this one changed"
             )
             hint = f"install or start it; {PREFLIGHT_HINT}"
-            absent = Cause("NoController", str(Ref.of(obj)), message, hint, permanent=True, patience=DELAY)
+            absent = Cause("NoController", str(Ref.of(obj)), message, hint, permanent=True, patience=DELAY, gist=labels)
             if is_terminating(obj):
-                return [replace(absent, hint="start it again: only it can clean up, and remove its finalizer"), *causes]
+                hint = "start it again; taking the finalizer off by hand would leave behind all that it has made"
+                return [replace(absent, hint=hint), *causes]
             return [replace(absent, reason=silence.reason) if cause is silence else cause for cause in causes]
     return causes
 
