@@ -69,6 +69,26 @@ def test_a_stalled_rollout_names_the_old_pods_that_are_up(kind):
     assert (verdict.ready, verdict.outdated, reasons(verdict)) == (0, (("w:old", 1),), ["ImagePullBackOff"])
 
 
+def test_a_job_between_two_tries_quotes_the_pod_that_failed():
+    failed = member("a", state={"terminated": {"exitCode": 3}}, ready=False)
+    failed["status"].update(phase="Failed", conditions=[])
+    assert "exit code 3" in judge("Job", [failed], ready=0).causes[0].message
+
+
+def test_a_pod_that_was_evicted_long_ago_does_not_fail_a_normal_start():
+    evicted = {**member("a"), "status": {"phase": "Failed", "reason": "Evicted", "message": "low on memory"}}
+    (cause,) = judge("Deployment", [evicted], [node("node-b")], availableReplicas=0).causes
+    assert (cause.reason, cause.patience) == ("Evicted", 15)
+    (cause,) = judge("Pod", [evicted]).causes
+    assert (cause.reason, cause.permanent, cause.patience) == ("Evicted", True, 0)
+
+
+@pytest.mark.parametrize("status", [{}, node("a", ready=False)["status"]])
+def test_a_node_that_is_not_ready_has_a_next_step(status):
+    (cause,) = kind_named("Node").judge({**node("a"), "status": status}, Snapshot(), Goal()).causes
+    assert "check the kubelet" in cause.hint
+
+
 def test_a_container_that_a_webhook_adds_does_not_make_a_pod_old():
     broken = member("a", waiting="InvalidImageName")
     broken["spec"]["containers"].append({"name": "proxy", "image": "mesh:1"})

@@ -11,7 +11,7 @@ from ...common.values import is_terminating
 from ...common.world import World
 from .events import CLOCK_TOLERANCE
 from .placement import node_causes, node_name
-from .pods import RESTART_HOLD, images, is_ready, unsettled
+from .pods import RESTART_HOLD, images, is_finished, is_ready, unsettled
 
 
 class PodCount(NamedTuple):
@@ -26,7 +26,7 @@ class PodCount(NamedTuple):
 
 
 def count_pods(pods: Iterable[Manifest], world: World) -> PodCount:
-    live = [pod for pod in pods if not is_terminating(pod)]
+    live = [pod for pod in pods if not (is_terminating(pod) or is_finished(pod))]
     lost = node_causes(live, world)
     ready = [pod for pod in live if is_ready(pod) and node_name(pod) not in lost]
     restarts = filter(None, (unsettled(pod, 0, world.now()) for pod in ready))

@@ -67,16 +67,19 @@ class Conditional(Kind):
 
     judged = True
 
-    def __init__(self, api: Api, wanted: str) -> None:
+    def __init__(self, api: Api, wanted: str, hint: str) -> None:
         super().__init__(api)
         self._wanted = wanted
+        self._hint = hint
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         found = condition(obj, self._wanted)
         if found.get("status") == "True":
             return Readiness.proven(f"it is {self._wanted}", 1, 1)
-        cause = Cause(found.get("reason", f"Not{self._wanted}"), str(Ref.of(obj)), found.get("message", "no report"))
-        return Readiness.not_ready(f"it is not {self._wanted}", 0, 1, [cause] if found else [])
+        reason, message = found.get("reason", f"Not{self._wanted}"), found.get("message", "there is no report on it")
+        patience = 0 if found else workloads.CONTROLLER_PATIENCE
+        cause = Cause(reason, str(Ref.of(obj)), message, self._hint, patience=patience)
+        return Readiness.not_ready(f"it is not {self._wanted}", 0, 1, [cause])
 
 
 class Definition(Conditional):
@@ -90,7 +93,7 @@ class Definition(Conditional):
 
 
 KINDS = (
-    Definition(builtin.CRD, "Established"),
+    Definition(builtin.CRD, "Established", "check that no other CRD of its group has one of its names"),
     Namespace(builtin.NAMESPACE),
     Autoscaler(builtin.AUTOSCALER),
     VolumeClaim(builtin.PERSISTENT_VOLUME_CLAIM),
@@ -102,6 +105,6 @@ KINDS = (
     Prerequisite(Api("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", namespaced=False)),
     Prerequisite(Api("rbac.authorization.k8s.io", "v1", "Role", "roles")),
     Prerequisite(Api("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", namespaced=False)),
-    Conditional(builtin.NODE, "Ready"),
+    Conditional(builtin.NODE, "Ready", "check the kubelet and containerd on that host"),
     *workloads.KINDS,
 )

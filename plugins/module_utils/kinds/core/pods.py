@@ -135,7 +135,9 @@ def _ended_by_node(pod: Manifest) -> Cause | None:
     if status.get("phase") != "Failed" or "reason" not in status:
         return None
     message = status.get("message", "the node ended the pod")
-    return Cause(status["reason"], str(Ref.of(pod)), message, "check the node's conditions and free resources")
+    hint = "check the node's conditions and free resources"
+    # Such a pod stays for long after it has been replaced, so it may have nothing to do with a present delay.
+    return Cause(status["reason"], str(Ref.of(pod)), message, hint, patience=STARTUP_PATIENCE)
 
 
 def _containers(pod: Manifest) -> tuple[Manifest, ...]:

@@ -37,7 +37,8 @@ class Pod(RunsPods):
 
     def judge(self, obj: Manifest, world: World, goal: Goal) -> Readiness:
         if is_finished(obj):
-            return Readiness.not_ready(f"it has {obj['status']['phase']}", 0, 1, [replace(ended(obj), permanent=True)])
+            cause = replace(ended(obj), permanent=True, patience=0)
+            return Readiness.not_ready(f"it has {obj['status']['phase']}", 0, 1, [cause])
         count = count_pods([obj], world)
         if count.up:
             return Readiness.proven("it is Ready", 1, 1)
@@ -63,7 +64,7 @@ class Job(RunsPods):
             hint = "set spec.suspend to false, or see why its queue does not admit it"
             cause = Cause("Suspended", name, "it starts no pod", hint, patience=CONTROLLER_PATIENCE)
             return Readiness.not_ready("it is suspended", 0, 1, [cause])
-        pods = [pod for pod in _readable_pods(obj, world) if not is_finished(pod)]
+        pods = _readable_pods(obj, world)
         count = count_pods(pods, world)
         if count.limit(dig(obj, "status", "ready", default=0)):
             return Readiness.proven("it runs", 1, 1)
