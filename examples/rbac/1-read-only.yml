@@ -36,7 +36,7 @@ rules:
     verbs: [get, list, watch]
   # Readiness is judged from what is behind an object.
   - apiGroups: [""]
-    resources: [events, namespaces, nodes, persistentvolumeclaims, pods]
+    resources: [events, namespaces, nodes, persistentvolumeclaims, pods, serviceaccounts]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]

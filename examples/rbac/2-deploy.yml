@@ -37,6 +37,10 @@ rules:
     resources: [secrets]
     resourceNames: [warmpool-recreate]
     verbs: [get, create, patch, delete]
+  # To quote a crashing pod's last lines.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # To tell whether a pod that mounts a Dataset is about to go.
   - apiGroups: [batch]
     resources: [jobs]

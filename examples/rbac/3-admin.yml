@@ -1,5 +1,5 @@
 ---
-# For the playbooks crds, hosts, maintenance and site. It builds on the first two files, and may deploy to any namespace.
+# For the playbooks preflight, crds, hosts, maintenance and site. It builds on the first two files, and may deploy to any namespace.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: admin, namespace: warmpool-jobs}
@@ -24,6 +24,13 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # For preflight.
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes]
+    verbs: [get, list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    verbs: [get, list]
   # For warmpool_runtime_classes.
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]

@@ -1,11 +1,14 @@
 """examples/rbac beyond what the job templates' inventory needs, and where each role ends."""
 
 import pytest
+from ansible_collections.warmpool.k8s.tests.lab.actors.server import LabActorApi
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
 from ansible_collections.warmpool.k8s.tests.support import fluid
+from ansible_collections.warmpool.k8s.tests.support.actors import create_template
 from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_crds
 
 IMAGE = "registry.example.com/ateom-gvisor:v1"
+HOST = "kubernetes.io/hostname"
 POOL = {"name": "pool", "namespace": "agents"}
 
 
@@ -42,7 +45,7 @@ def test_the_rights_suffice_for_every_engine_and_for_causes(cluster, accounts):
 
 def test_the_admins_rights_suffice_for_host_work(cluster, accounts):
     before, admin = accounts.refusals(), accounts.runner("admin")
-    place = {"node_selector": {"kubernetes.io/hostname": "node-2"}}
+    place = {"node_selector": {HOST: "node-2"}}
     pools = [{"name": "drained", "replicas": 1, "image": IMAGE, **place}]
     admin("apply", namespace="new", create_namespaces=True, pools=pools, wait=True)
     assert admin("node_drain", nodes=[{"name": "node-2"}])["changed"]
@@ -50,6 +53,28 @@ def test_the_admins_rights_suffice_for_host_work(cluster, accounts):
     runtime_class = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "r"}, "handler": "r"}
     for state in ("present", "absent"):
         assert admin("apply", definitions=[runtime_class], state=state)["changed"]
+    assert accounts.refusals() == before
+
+
+def test_the_rights_suffice_for_actors_autoscalers_and_recreation(cluster, accounts):
+    before, deploy, admin = accounts.refusals(), accounts.runner("deploy"), accounts.runner("admin")
+    pool, protected = {"name": "busy", "namespace": "agents"}, {"on_busy": "suspend", "actor_template": "agents/idle"}
+    create_template(cluster, "agents", "idle")
+    with LabActorApi(cluster) as actors:
+        deploy("workerpool", replicas=2, image=IMAGE, node_selector={HOST: "gpu-1"}, wait=True, **pool)
+        for worker in actors.workers("agents", "busy", 2).values():
+            actors.start_actor("agents", "busy", on=worker)
+        assert deploy("workerpool", replicas=1, **pool, **protected)["actors"]["suspended"]
+        assert admin("node_drain", nodes=[{"name": "gpu-1"}], **protected)["actors"]["suspended"]
+    admin("node_drain", nodes=[{"name": "gpu-1"}], state="uncordoned")
+
+    target = {"apiVersion": "ate.dev/v1alpha1", "kind": "WorkerPool", "name": "busy"}
+    autoscaler = {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": pool}
+    autoscaler["spec"] = {"scaleTargetRef": target, "maxReplicas": 2}
+    for state in ("present", "absent"):
+        assert deploy("apply", definitions=[autoscaler], state=state)["changed"]
+    for name in ("first", "second"):
+        assert deploy("compute_domain", claim_template=name, on_immutable="recreate", **pool)["changed"]
     assert accounts.refusals() == before
 
 
