@@ -1,6 +1,7 @@
-"""What may import what."""
+"""What may import what, as docs/architecture.md has it."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -37,3 +38,15 @@ def test_the_general_code_reaches_a_systems_kinds_only_through_the_registry():
     general = [name for name in MODULES if name.removeprefix("plugins.").startswith(KNOW_NO_KIND)]
     assert len(general) > 50
     assert [(name, other) for name in general for other in IMPORTS[name] if other.startswith(systems)] == []
+
+
+def test_imports_point_down_the_list_of_layers():
+    page = (PLUGINS.parent / "docs" / "architecture.md").read_text()
+    lines = re.findall(r"^    ((?:\w+/ ?)+)", page.split("plugins/module_utils/\n")[1].split("```")[0], re.MULTILINE)
+    line = {folder: number for number, text in enumerate(lines) for folder in re.findall(r"\w+", text)}
+    folder = {name: name.split(".")[2] for name in MODULES if name.startswith("plugins.module_utils.")}
+    assert set(line) == set(folder.values())
+    pairs = {(folder[name], folder[other]) for name in folder for other in IMPORTS[name]}
+    assert [(upper, lower) for upper, lower in pairs if line[lower] < line[upper]] == []
+    for name in ("kinds", "cluster", "host"):
+        assert {lower for upper, lower in pairs if upper == name} == {name, "common"}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..cluster.api_errors import ApiError
 from ..cluster.client import Client
 from ..cluster.discovery import Discovery
-from ..common.model import Cause, Manifest, Ref
+from ..common.model import Cause, Manifest, Readiness, Ref, grouped
 from ..common.text import listed
 from ..common.values import condition, dig
 from ..entry.task import Task
@@ -24,10 +24,12 @@ PATIENCE = 10
 def wait_for_crds(task: Task, changes: Sequence[CrdChange]) -> None:
     waiting = [change for change in changes if change.writes or (change.after and not is_established(change.after))]
 
-    def attempt() -> list[Cause]:
+    def attempt() -> Readiness:
         causes = task.client.each(lambda change: _obstacle(task.client, change), waiting)
         waiting[:] = [change for change, cause in zip(waiting, causes) if cause]
-        return [cause for cause in causes if cause]
+        if not waiting:
+            return Readiness.proven("it is finished")
+        return Readiness.not_ready("it waits for the API server", causes=grouped(filter(None, causes)))
 
     if waiting:
         wait_for(task, [PolledTarget(Ref("The change of CRDs", None, ""), attempt)])
@@ -54,7 +56,7 @@ def _unusable(client: Client, change: CrdChange, crd: Manifest | None) -> Cause 
         return Cause("NameTaken", name, f"it is not served: {names.get('message')}", hint, permanent=True)
     if is_established(crd) and _is_published(client, crd, change.action):
         return None
-    hint = "run the task again, with a longer wait_timeout if the control plane is slow"
+    hint = "if the control plane is slow, raise wait_timeout"
     return Cause("NotServed", name, "it is stored, and the API server does not serve it yet", hint, patience=PATIENCE)
 
 

@@ -34,6 +34,10 @@ class Prover:
         self._outcome = outcome
         self._timeout = self._left = checked_timeout(task)
 
+    @property
+    def time_left(self) -> float:
+        return max(0, self._left)
+
     def prove(self, steps: Sequence[Step], soak: float = 0, title: str = "") -> None:
         """Wait until what is to be present is ready, and what is to be absent is gone."""
         self._take(steps, self._wait(steps, self._targets(steps), soak=soak, title=title))

@@ -24,7 +24,7 @@ from .waiting import checked_timeout
 from .waves import split_into_waves, wave_sizes
 from .writing import Writer, restore
 
-#: Seconds for advice after a wait that has run out of time.
+#: Seconds for advice beyond the deadline of a wait that has failed.
 _ADVICE_TIME = 0.3
 
 
@@ -123,8 +123,9 @@ class _Run:
         steps = [item.step for item in self._outcome.objects if item.step.action != NONE or self._task.params["wait"]]
         try:
             with ExitStack() as stack:
-                if failure and failure.reason == "Timeout" and checked_timeout(self._task):
-                    stack.enter_context(self._task.client.until(time.monotonic() + _ADVICE_TIME))
+                if failure and checked_timeout(self._task):
+                    left = self._prover.time_left if failure.reason == "Stalled" else 0
+                    stack.enter_context(self._task.client.until(time.monotonic() + left + _ADVICE_TIME))
                 self._prover.advise(steps)
         except Failure as error:
             self._task.warn(f"Could not look for further problems. {error.msg}")

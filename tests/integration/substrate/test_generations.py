@@ -171,7 +171,9 @@ def test_warnings_about_a_pool_that_looks_ready_and_is_useless(lab, user, instal
     )
     placed = {"node_selector": {"kubernetes.io/hostname": "tainted"}, "tolerations": [{"operator": "Exists"}]}
     assert "no atelet is ready on tainted" in warnings(**placed)
-    assert "in use by WorkerPool" in user("sandbox_config", name="m", state="absent")["warnings"][0]
+    user("sandbox_config", name="g")
+    warnings(sandbox_config="g")
+    assert "without a SandboxConfig" in user("sandbox_config", name="g", state="absent")["warnings"][0]
 
 
 @pytest.mark.parametrize(
