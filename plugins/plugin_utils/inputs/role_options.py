@@ -23,6 +23,10 @@ from .variables import Variables
 
 #: The variables whose option has another name.
 _OPTION_OF = {
+    "host_common_drain_delete_emptydir_data": "delete_emptydir_data",
+    "host_common_drain_force": "force",
+    "host_common_drain_timeout": "wait_timeout",
+    "host_common_maintenance_require_room": "require_room",
     "report_table": "show",
     "workloads_manifests": "src",
     "workloads_scale_pool": "name",
@@ -40,6 +44,8 @@ _OPTION_OF = {
 }
 #: Options that name a file to write.
 _FILES = ("html", "junit", "dest")
+#: Roles whose tasks run for a machine, and act on its cluster.
+_FOR_MACHINES = ("host_common", "node_labels")
 _SCALARS = ("str", "int", "float", "bool")
 
 
@@ -53,9 +59,13 @@ def role_options(variables: Variables, entry_point: str, spec: ArgSpec) -> RoleO
     role, _, entry = entry_point.partition("/")
     refuse_serial_in_inventory(variables)
     options = {}
+    cluster = clusters.cluster_of(variables) if role in _FOR_MACHINES else None
+    of_cluster = variables.of_host(cluster) if cluster and cluster != variables.host else None
     for variable in described.role(role).entry_points[entry]:
         # An answer that adds to the inputs must not widen what a teardown deletes.
         name, value = read(variables, variable, answers_add=entry != "teardown")
+        if of_cluster and value in (None, variable.default) and not _is_given(variables, variable):
+            name, value = read(of_cluster, variable)  # Such as the cluster's warmpool_on_busy.
         option = option_of(role, variable.name)
         if option in spec and value is not None and (value or option not in MANIFESTS):
             options[option] = clusters.path_for_cluster(variables, name, value) if option in _FILES else value
@@ -91,6 +101,11 @@ def read(variables: Variables, variable: RoleVariable, answers_add: bool = True)
             # A template that gave nothing must not pass for an empty list, which would prune all that it held.
             raise Failure("Invalid", f"The variable {name} must be a list, and it is blank. For no entries, write [].")
     return variable.name, None if variable.default == "" else variable.default
+
+
+def _is_given(variables: Variables, variable: RoleVariable) -> bool:
+    """Whether the role's own variable is set, which outranks every `warmpool_` one."""
+    return bool(variables.raw.get(variable.name, variable.role_default) != variable.role_default)
 
 
 def refuse_serial_in_inventory(variables: Variables) -> None:

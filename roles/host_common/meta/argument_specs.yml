@@ -25,18 +25,68 @@ argument_specs:
           Drain a host's Node before its roles run, whether or not the host then changes. Defaults to
           C(warmpool_drain), else V(false).
         type: bool
-      host_common_drain_timeout:
+      host_common_drain_timeout: &drain_timeout
         description: >-
           Seconds for the pods to go. Later Substrate releases give an actor 30 minutes. Defaults to
           C(warmpool_drain_timeout), else 2100.
         type: int
-      host_common_drain_force:
+      host_common_drain_force: &drain_force
         description: Also evict pods that no controller will replace. Defaults to C(warmpool_drain_force), else V(false).
         type: bool
-      host_common_drain_delete_emptydir_data:
+      host_common_drain_delete_emptydir_data: &drain_delete_emptydir_data
         description: >-
           Also evict pods with an emptyDir volume. Defaults to C(warmpool_drain_delete_emptydir_data), else V(false).
         type: bool
+      host_common_allow_disruption: &allow_disruption
+        description: Whether running pods may be evicted. Defaults to C(warmpool_allow_disruption), else V(true).
+        type: bool
+      host_common_on_busy: &on_busy
+        description: What happens to the actors on the Node's workers. Defaults to C(warmpool_on_busy), else V(ignore).
+        type: str
+        choices: [ignore, fail, wait, suspend]
+      host_common_actor_template: &actor_template
+        description: An ActorTemplate that can run on the pools. Defaults to C(warmpool_actor_template).
+        type: str
+      host_common_substrate_api: &substrate_api
+        description: How to reach Substrate's API. Defaults to C(warmpool_substrate_api).
+        type: raw
+  maintenance:
+    short_description: Empty the Nodes of the play's hosts, or give them back
+    description: The steps of the playbook C(maintenance). Its cordons have the owner V(maintenance).
+    options:
+      host_common_maintenance:
+        description: V(start) empties the Nodes, and V(end) gives them back. Defaults to C(warmpool_maintenance).
+        type: str
+        choices: [start, end, ""]
+      host_common_maintenance_require_room:
+        description: >-
+          Whether V(start) is refused if the workers would find no room on other nodes. Defaults to
+          C(warmpool_maintenance_require_room), else V(true).
+        type: bool
+      host_common_drain_timeout: *drain_timeout
+      host_common_drain_force: *drain_force
+      host_common_drain_delete_emptydir_data: *drain_delete_emptydir_data
+      host_common_allow_disruption: *allow_disruption
+      host_common_on_busy: *on_busy
+      host_common_actor_template: *actor_template
+      host_common_substrate_api: *substrate_api
+  maintenance_end:
+    short_description: Give back the Nodes that the maintenance emptied, and prove the pools that may use them
+    description: The last step of the playbook C(maintenance).
+    options:
+      host_common_wait_timeout:
+        description: >-
+          Seconds for the Nodes to be Ready, and again for the pools. Defaults to C(warmpool_wait_timeout), else 300.
+        type: int
+      host_common_proof:
+        description: What makes a pool ready. Defaults to C(warmpool_proof), else V(workers).
+        type: str
+        choices: [workers, serving]
+      host_common_settle:
+        description: Seconds that a worker with no readiness probe must have been up. Defaults to C(warmpool_settle).
+        type: raw
+      host_common_on_busy: *on_busy
+      host_common_substrate_api: *substrate_api
   runtime_classes:
     short_description: Write or delete RuntimeClasses
     description: Runs M(warmpool.k8s.apply) on the controller.

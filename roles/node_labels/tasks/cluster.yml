@@ -1,6 +1,7 @@
 ---
 - name: Set the Nodes' labels and taints  # noqa: run-once[task] (a failure is every host's)
   warmpool.k8s.node:
+    role_options: node_labels/cluster
     nodes: "{{ query('warmpool.k8s.node_entries', __node_labels_batch.machines, settings=__node_labels_settings) }}"
     force: "{{ lookup('warmpool.k8s.input', 'node_labels_force', default=false) }}"
   vars:

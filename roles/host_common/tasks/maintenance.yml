@@ -1,0 +1,41 @@
+---
+- name: Maintenance | Require a step, and a choice of hosts  # noqa: run-once[task] (one verdict for all hosts)
+  ansible.builtin.fail:
+    msg: "{{ __host_common_maintenance_problem }}"
+  when: __host_common_maintenance_problem | length > 0
+  run_once: true
+
+- name: Maintenance | Match the hosts to their Nodes  # noqa: run-once[task] (one task serves all hosts)
+  warmpool.k8s.node:
+    nodes: "{{ query('warmpool.k8s.node_entries', item.machines, optional=true) }}"
+  loop: "{{ __host_common_clusters }}"
+  loop_control: {label: "{{ item.cluster }}"}
+  vars: &on_the_cluster
+    warmpool_cluster: "{{ item.cluster }}"
+    ansible_become: false
+  delegate_to: localhost
+  run_once: true
+  register: __host_common_matches
+
+# Only these are connected to, since a host may be in maintenance because it is down.
+- name: Maintenance | Learn the names and addresses of the hosts that match no Node yet
+  ansible.builtin.setup:
+    gather_subset: ["!all", "!min", platform, network]
+  when: inventory_hostname in __host_common_matches.results | map(attribute='unmatched') | flatten
+  ignore_unreachable: true
+
+- name: Maintenance | Empty the Nodes  # noqa: run-once[task] (their workers must fit elsewhere together)
+  warmpool.k8s.node_drain:
+    role_options: host_common/maintenance
+    nodes: "{{ query('warmpool.k8s.node_entries', item.machines, optional=not __host_common_require_node | bool) }}"
+    owner: maintenance
+  when: host_common_maintenance == 'start'
+  loop: "{{ __host_common_clusters }}"
+  loop_control: {label: "{{ item.cluster }}"}
+  vars: *on_the_cluster
+  delegate_to: localhost
+  run_once: true
+
+- name: Maintenance | Give the Nodes back
+  ansible.builtin.import_tasks: maintenance_end.yml
+  when: host_common_maintenance == 'end'

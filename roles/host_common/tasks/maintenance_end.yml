@@ -1,0 +1,17 @@
+---
+- name: Maintenance | Give the Nodes back, and prove their pools  # noqa: run-once[task] (one task serves all hosts)
+  warmpool.k8s.node_drain:
+    role_options: host_common/maintenance_end
+    nodes: >-
+      {{ query('warmpool.k8s.node_entries', item.machines,
+               optional=not (__host_common_is_limited and __host_common_require_node | bool)) }}
+    owner: maintenance
+    state: uncordoned
+    prove_pools: true
+  loop: "{{ __host_common_clusters }}"
+  loop_control: {label: "{{ item.cluster }}"}
+  vars:
+    warmpool_cluster: "{{ item.cluster }}"
+    ansible_become: false
+  delegate_to: localhost
+  run_once: true

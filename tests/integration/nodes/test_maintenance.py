@@ -1,0 +1,43 @@
+import pytest
+import yaml
+from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
+
+
+@pytest.fixture
+def maintenance(lab, tmp_path):
+    def maintenance(hosts, step, *flags, succeeds=True):
+        (tmp_path / "inventory.yml").write_text(yaml.safe_dump({"all": {"hosts": hosts}}))
+        arguments = ["-i", "inventory.yml", "warmpool.k8s.maintenance", "-e", f"warmpool_maintenance={step}", *flags]
+        return ansible_playbook(tmp_path, *arguments, environment=lab.environment(), succeeds=succeeds)
+
+    return maintenance
+
+
+def said(played):
+    return " ".join(played.output.split())
+
+
+def test_start_and_end(maintenance, run, lab, fleet, pool, namespace, cordoned):
+    name = fleet()
+    run("workerpool", **pool(replicas=2, image="w:1"), wait=True)
+    hosts = {name: {}, "other": {}}
+    assert "Choose the hosts with --limit" in said(maintenance(hosts, "start", succeeds=False))
+    assert "would find no room" in said(maintenance(hosts, "start", "--limit", name, succeeds=False))
+    assert not cordoned(name)
+
+    maintenance(hosts, "start", "--limit", name, "-e", "warmpool_maintenance_require_room=false")
+    assert lab.api.list("v1", "Pod", namespace, fields=f"spec.nodeName={name}") == []
+    run("node_drain", nodes=[name], state="uncordoned")  # As the playbook hosts does.
+    pending = run.fails("workerpool", **pool(), wait=True, fail_fast=True)
+    assert f"This collection has cordoned {name}" in pending["msg"]
+
+    (ended,) = maintenance(hosts, "end", "--limit", name)["Give the Nodes back"]["results"]
+    assert (cordoned(name), [row["readiness"]["ready"] for row in ended["pools"]]) == (False, [2])
+
+
+def test_the_settings_of_the_cluster_hold_for_its_machines(maintenance, new_node, new_pod, cordoned):
+    name = new_node()
+    new_pod(name, "p")
+    hosts = {name: {}, "localhost": {"warmpool_allow_disruption": False, "ansible_connection": "local"}}
+    played = maintenance(hosts, "start", "--limit", name, succeeds=False)
+    assert ("set allow_disruption: true" in said(played), cordoned(name)) == (True, False)
