@@ -54,7 +54,7 @@ class Disruption(NamedTuple):
 
 
 class NodeChange(NamedTuple):
-    """New labels and taints on some Nodes, or their drain."""
+    """Other labels and taints on some Nodes, their drain, or their deletion."""
 
     before: Sequence[Manifest]
     after: Sequence[Manifest]
@@ -67,6 +67,16 @@ class NodeChange(NamedTuple):
     #: Whether a pod without a controller, and one with an emptyDir volume, may go.
     force: bool = True
     delete_emptydir_data: bool = True
+
+    @classmethod
+    def joined(cls, changes: Sequence[NodeChange]) -> NodeChange:
+        return cls(
+            [node for change in changes for node in change.before],
+            [node for change in changes for node in change.after],
+            [pod for change in changes for pod in change.evicted],
+            [pod for change in changes for pod in change.displaced],
+            any(change.evicts_unseen for change in changes),
+        )
 
 
 class FieldHint(NamedTuple):
@@ -213,6 +223,10 @@ class Kind:
 
     def disruption(self, before: Manifest, after: Manifest | None, world: World) -> Disruption | None:
         """What running work a change or a deletion (no `after`) ends. `world` is as it will be afterwards."""
+        return None
+
+    def node_change(self, before: Manifest, after: Manifest | None, world: World) -> NodeChange | None:
+        """What a change or a deletion does to Nodes and their pods, which `guard_nodes` of every kind then judges."""
         return None
 
     def guard_nodes(self, change: NodeChange, world: World) -> Iterable[Finding | Disruption]:

@@ -11,7 +11,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property
 
 from ..common.manifests import merge
 from ..common.model import Finding, Manifest, Ref
@@ -40,10 +39,6 @@ class NodePlan:
         return str(self.node["metadata"]["name"])
 
     @property
-    def new_taints(self) -> list[Manifest]:
-        return [taint_of(key, value) for key, value in self.changes("taints").items() if value is not None]
-
-    @cached_property
     def node_after(self) -> Manifest:
         return merge(self.node, self.patch)  # type: ignore[no-any-return]
 
@@ -172,5 +167,6 @@ def _patch(plan: NodePlan, old_marks: dict[str, Manifest], marks: dict[str, Mani
     patch: Manifest = {"metadata": {"resourceVersion": version, "labels": labels, "annotations": annotations}}
     if taints:
         others = [taint for taint in dig(plan.node, "spec", "taints", default=()) if taint_id(taint) not in taints]
-        patch["spec"] = {"taints": others + plan.new_taints}
+        new = [taint_of(key, value) for key, value in taints.items() if value is not None]
+        patch["spec"] = {"taints": others + new}
     return patch

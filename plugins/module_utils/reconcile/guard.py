@@ -17,9 +17,8 @@ from ..common.values import is_terminating
 from ..common.world import Foreseen, Unreadable, World
 from ..entry.task import Task
 from ..kinds.base import Disruption, Kind, NodeChange
-from ..kinds.core.apis import NODE, POD
 from ..kinds.core.eviction import lost_for_good, running_pods_lost
-from ..kinds.registry import KINDS, kind_for, kind_of
+from ..kinds.registry import KINDS, kind_of
 from .sets import set_of
 
 DISRUPTIVE = "Disruptive"
@@ -75,14 +74,13 @@ def review(
     ]
 
 
-def review_nodes(task: Task, change: NodeChange) -> list[Finding]:
+def review_nodes(task: Task, changes: Sequence[Change], drain: NodeChange | None = None) -> list[Finding]:
     """One verdict for all Nodes of a task, since together they may hold all of a cache's masters or a pool's nodes."""
-    allowed = task.params["allow_disruption"]
-    changes = [Change(kind_for(NODE), *pair, allow_disruption=allowed) for pair in zip(change.before, change.after)]
-    changes += [Change(kind_for(POD), pod, None) for pod in change.evicted]
     with LiveWorld(task.client) as live:
         guard = _Guard(live, changes, (), task.params)
-        return live.ask(lambda first: guard.review_nodes(first, change), changes[:1])[0]
+        parts = live.ask(lambda it: it.before and it.kind.node_change(it.before, it.after, live), changes)
+        joined = drain or NodeChange.joined([part for part in parts if isinstance(part, NodeChange)])
+        return live.ask(lambda first: guard.review_nodes(first, joined), changes[:1])[0]
 
 
 def _as_warning(finding: Finding) -> Finding:
@@ -114,12 +112,14 @@ class _Guard:
             findings.append(Finding("", message, "keep both, or remove both", reason="InUse"))
         disruptions = self._safeguarded(Disruption.summed(self._disruptions(change, before, unasked)))
         findings += self._verdicts(change, disruptions)
+        if on_nodes := kind.node_change(before, None if change.deletes else change.after, self._now):
+            findings += [item for item in self.review_nodes(change, on_nodes) if item not in findings]
         return Review(tuple(findings), tuple(dependents), next((item for item in disruptions if item.workers), None))
 
     def review_nodes(self, first: Change, change: NodeChange) -> list[Finding]:
         costs = [*lost_for_good(change), *(cost for kind in KINDS for cost in kind.guard_nodes(change, self._then))]
         if change.evicts_unseen:
-            costs.append(Disruption("evicts any pod that does not tolerate it", "this user may not list pods"))
+            costs.append(Disruption("may evict pods", "this user may not list them"))
         findings = [cost for cost in costs if isinstance(cost, Finding)]
         if any(item.severity == ERROR for item in findings):
             return findings

@@ -15,7 +15,6 @@ from ..common.model import Cause, Goal, Manifest, Ref, Result, grouped
 from ..common.text import listed
 from ..common.values import condition, is_terminating, pick
 from ..entry.task import Task
-from ..kinds.base import NodeChange
 from ..kinds.core.apis import NODE
 from ..kinds.core.eviction import is_daemon
 from ..kinds.substrate.node_changes import all_pools, pool_of
@@ -26,9 +25,8 @@ from ..nodes.access import essentials, find_nodes, patch_node, pods_on
 from ..nodes.claims import DEFAULT_OWNER, OWNER_NAME
 from ..nodes.cordons import cordon_owners, cordon_patch, is_cordoned, uncordon_patch
 from ..nodes.evictions import Evictions
-from ..nodes.guarding import approve
+from ..nodes.guarding import approve, review_drain
 from ..nodes.matching import NodeEntry
-from ..reconcile.guard import review_nodes
 from ..reconcile.polling import PolledTarget
 from ..reconcile.targets import WaitTarget, goal_of
 from ..reconcile.waiting import checked_timeout, row_result, wait_for
@@ -147,9 +145,7 @@ class _Job:
     def _approve(self, pods: Sequence[Manifest]) -> None:
         task, nodes = self._task, list(self._nodes.values())
         evicted = [pod for pod in pods if not is_terminating(pod)]
-        consents = pick(dict(task.params), "force", "delete_emptydir_data")
-        change = NodeChange(nodes, nodes, evicted, **consents)
-        findings = review_nodes(task, change) if evicted else []
+        findings = review_drain(task, nodes, evicted)
         findings += room_after_drain(task, list(self._nodes), _workers(evicted))
         if self._protection:
             findings += self._protection.check([self._removal()])

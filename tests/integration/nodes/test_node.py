@@ -176,7 +176,7 @@ def test_pods_that_the_user_cannot_see_count_as_evicted(run, lab, new_node):
     options = {"allow_disruption": False, "kubeconfig": user.kubeconfig}
     run("node", nodes=[{"name": new_node(), "labels": {"a": "b"}}], **options)
     result = run.fails("node", nodes=[{"name": new_node(), "taints": ["a:NoExecute"]}], **options)
-    assert "may not list pods" in result["msg"]
+    assert "may evict pods; this user may not list them" in result["msg"]
 
 
 def test_a_renamed_label_names_the_pools_that_select_it(run, new_node, pool, namespace, labels):
@@ -209,3 +209,13 @@ def test_a_plan_that_a_rival_outdates_passes_the_guard_again(run, lab, proxy, ne
 
 def test_a_plain_name_sets_nothing(fails):
     assert 'the plain name "node-1", which says nothing to set' in fails("node", nodes=["node-1"])["msg"]
+
+
+def test_a_node_among_manifests_passes_the_same_guard(run, fleet, pool, namespace):
+    manifest = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": fleet()}}
+    run("workerpool", **pool(replicas=2, image="w:1"), wait=True)
+    tainted = {**manifest, "spec": {"taints": [{"key": "a", "effect": "NoExecute"}]}}
+    for options in ({"definitions": [tainted]}, {"definitions": [manifest], "state": "absent"}):
+        refusal = run.fails("apply", allow_disruption=False, **options)["msg"]
+        assert f"evicts 2 workers of {namespace}/pool" in refusal
+        assert f"leaves WorkerPool {namespace}/pool without a node" in refusal

@@ -9,9 +9,9 @@ from ...common.manifests import merge
 from ...common.model import MASK, Api, Cause, Finding, Goal, Manifest, Readiness, Ref
 from ...common.values import condition, pick
 from ...common.world import World
-from ..base import Disruption, Kind
+from ..base import Disruption, Kind, NodeChange
 from . import apis as builtin
-from . import crd, deletion, workloads
+from . import crd, deletion, nodes, workloads
 from .autoscaler import Autoscaler
 
 
@@ -82,6 +82,11 @@ class Conditional(Kind):
         return Readiness.not_ready(f"it is not {self._wanted}", 0, 1, [cause])
 
 
+class Node(Conditional):
+    def node_change(self, before: Manifest, after: Manifest | None, world: World) -> NodeChange | None:
+        return nodes.node_change(before, after, world)
+
+
 class Definition(Conditional):
     rank = 0
 
@@ -105,6 +110,6 @@ KINDS = (
     Prerequisite(Api("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", namespaced=False)),
     Prerequisite(Api("rbac.authorization.k8s.io", "v1", "Role", "roles")),
     Prerequisite(Api("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", namespaced=False)),
-    Conditional(builtin.NODE, "Ready", "check the kubelet and containerd on that host"),
+    Node(builtin.NODE, "Ready", "check the kubelet and containerd on that host"),
     *workloads.KINDS,
 )

@@ -28,7 +28,7 @@ def guard_nodes(change: NodeChange, engine: Engine, world: World) -> Iterator[Fi
         elif role != MASTER:
             effect = f"evicts {counted(count, f'{role} pod')} of {runtime}"
             yield Disruption(effect, "pods on the same node lose their mount of its Dataset")
-        elif (staying := _ready_peers(samples[runtime, role], world)) > count:
+        elif (staying := _ready_peers(samples[runtime, role], change, world)) > count:
             yield Disruption(f"evicts {counted(count, 'master')} of {runtime}", f"its other {staying} must take over")
         else:
             masters = "the only master" if (count, staying) == (1, 0) else f"{count} of the {count + staying} masters"
@@ -51,6 +51,8 @@ def _part_of(pod: Manifest, engine: Engine) -> tuple[Ref, str] | None:
     return (Ref(engine.kind, pod["metadata"]["namespace"], name), role) if name and role else None
 
 
-def _ready_peers(pod: Manifest, world: World) -> int:
+def _ready_peers(pod: Manifest, change: NodeChange, world: World) -> int:
     labels = pick(pod["metadata"]["labels"], "release", "role", _CACHE_COMPONENT)
-    return sum(map(is_ready, world.list(POD, pod["metadata"]["namespace"], labels)))
+    evicted = set(map(Ref.of, change.evicted))
+    peers = world.list(POD, pod["metadata"]["namespace"], labels)
+    return sum(is_ready(peer) and Ref.of(peer) not in evicted for peer in peers)
