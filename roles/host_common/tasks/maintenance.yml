@@ -1,8 +1,20 @@
 ---
-- name: Maintenance | Require a step, and a choice of hosts  # noqa: run-once[task] (one verdict for all hosts)
+- name: Maintenance | Require start or end  # noqa: run-once[task] (one verdict for all hosts)
   ansible.builtin.fail:
-    msg: "{{ __host_common_maintenance_problem }}"
-  when: __host_common_maintenance_problem | length > 0
+    msg: Set warmpool_maintenance to start or end. It is "{{ host_common_maintenance }}".
+  when: host_common_maintenance not in ['start', 'end']
+  run_once: true
+
+- name: Maintenance | Require a choice of hosts  # noqa: run-once[task] (one verdict for all hosts)
+  ansible.builtin.fail:
+    msg: This would empty the Nodes of all {{ ansible_play_hosts | length }} hosts. Choose the hosts with --limit.
+  when: host_common_maintenance == 'start' and not __host_common_is_limited and ansible_play_hosts | length > 1
+  run_once: true
+
+- name: Maintenance | Require each chosen host's cluster  # noqa: run-once[task] (one verdict for all hosts)
+  ansible.builtin.fail:
+    msg: There are several clusters. Set warmpool_cluster for {{ __host_common_without_cluster | join(', ') }}.
+  when: (__host_common_is_limited or host_common_maintenance == 'start') and __host_common_without_cluster | length > 0
   run_once: true
 
 - name: Maintenance | Match the hosts to their Nodes  # noqa: run-once[task] (one task serves all hosts)

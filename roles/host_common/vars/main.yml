@@ -8,11 +8,3 @@ __host_common_require_node: "{{ lookup('warmpool.k8s.input', 'node_labels_requir
 __host_common_is_limited: "{{ ansible_limit is defined and ansible_limit | length > 0 }}"
 __host_common_clusters: "{{ query('warmpool.k8s.machines_by_cluster', ansible_play_hosts) }}"
 __host_common_without_cluster: "{{ ansible_play_hosts | difference(__host_common_clusters | map(attribute='machines') | flatten) }}"
-__host_common_maintenance_problem: >-
-  {%- if host_common_maintenance not in ['start', 'end'] -%}
-  Set warmpool_maintenance to start or end. It is "{{ host_common_maintenance }}".
-  {%- elif host_common_maintenance == 'start' and not __host_common_is_limited and ansible_play_hosts | length > 1 -%}
-  This would empty the Nodes of all {{ ansible_play_hosts | length }} hosts. Choose the hosts with --limit.
-  {%- elif __host_common_is_limited and __host_common_without_cluster | length > 0 -%}
-  There are several clusters. Set warmpool_cluster for {{ __host_common_without_cluster | join(', ') }}.
-  {%- else -%}{{ '' }}{%- endif -%}

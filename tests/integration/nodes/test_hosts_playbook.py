@@ -30,7 +30,7 @@ ROLE = [
 def collection(tmp_path_factory):
     root = tmp_path_factory.mktemp("collection")
     copy = root / "ansible_collections/warmpool/k8s"
-    for part in ("meta", "plugins", "playbooks", "roles/node_labels", "roles/host_common"):
+    for part in ("meta", "plugins", "playbooks", "roles/node_labels", "roles/host_common", "roles/workloads"):
         shutil.copytree(CHECKOUT / part, copy / part)
     (copy / "plugins/action/host_facts.py").write_text(PROBE)
     for kind in ("gvisor", "microvm", "gpu"):

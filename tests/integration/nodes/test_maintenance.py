@@ -31,7 +31,7 @@ def test_start_and_end(maintenance, run, lab, fleet, pool, namespace, cordoned):
     pending = run.fails("workerpool", **pool(), wait=True, fail_fast=True)
     assert f"This collection has cordoned {name}" in pending["msg"]
 
-    (ended,) = maintenance(hosts, "end", "--limit", name)["Give the Nodes back"]["results"]
+    (ended,) = maintenance(hosts, "end", "--limit", name)["prove their pools"]["results"]
     assert (cordoned(name), [row["readiness"]["ready"] for row in ended["pools"]]) == (False, [2])
 
 
@@ -41,3 +41,7 @@ def test_the_settings_of_the_cluster_hold_for_its_machines(maintenance, new_node
     hosts = {name: {}, "localhost": {"warmpool_allow_disruption": False, "ansible_connection": "local"}}
     played = maintenance(hosts, "start", "--limit", name, succeeds=False)
     assert ("set allow_disruption: true" in said(played), cordoned(name)) == (True, False)
+
+
+def test_a_step_is_required(maintenance):
+    assert 'start or end. It is "begin"' in said(maintenance({"a": {}}, "begin", succeeds=False))
