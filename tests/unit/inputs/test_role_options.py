@@ -1,11 +1,14 @@
 """What the roles' variables become, and what a slip in them does. Also run on the oldest and newest ansible-core."""
 
+from importlib import import_module
+
 import pytest
 from ansible import template
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.errors import Failure
 from ansible_collections.warmpool.k8s.plugins.modules import apply, crd, report, validate
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs import described
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.near_misses import near_misses
-from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.role_options import role_options
+from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.role_options import option_of, role_options
 from ansible_collections.warmpool.k8s.plugins.plugin_utils.inputs.variables import without_templates
 from ansible_collections.warmpool.k8s.tests.support.inventories import host_variables, trusted
 
@@ -141,6 +144,26 @@ def test_a_near_miss_stops_the_removal_of_crds():
 )
 def test_other_names_stay_the_users(shared):
     assert near_misses(host_variables(shared)) == []
+
+
+@pytest.mark.parametrize(
+    ("entry_point", "module", "read_by_tasks"),
+    [
+        ("workloads/main", "apply", ""),
+        ("workloads/teardown", "apply", "workloads_teardown_confirm workloads_teardown_namespaces"),
+        ("workloads/scale", "workerpool", ""),
+        ("workloads/drift", "drift", ""),
+        ("workloads/export", "export", ""),
+        ("workloads/verify", "probe", ""),
+        ("crds/main", "crd", ""),
+        ("report/main", "report", "report_artifacts report_require_ready"),
+    ],
+)
+def test_no_variable_is_ignored(entry_point, module, read_by_tasks):
+    role, entry = entry_point.split("/")
+    spec = import_module(f"ansible_collections.warmpool.k8s.plugins.modules.{module}").MODULE.argument_spec
+    names = [variable.name for variable in described.role(role).entry_points[entry]]
+    assert [name for name in names if option_of(role, name) not in spec] == read_by_tasks.split()
 
 
 def test_a_run_without_inputs_says_where_they_go():
