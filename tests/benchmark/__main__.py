@@ -9,11 +9,11 @@ from . import hosts, peers, playbooks, scale, validation
 PARTS = {
     "peers": peers.main,
     "playbooks": playbooks.main,
-    "scale": scale.main,
     "validation": lambda folder: validation.main(),
+    "hosts": hosts.main,
 }
-#: This needs root, so it runs only when it is named.
-ON_REQUEST = {"hosts": hosts.main}
+#: This takes as long as all the others, so it runs only when it is named.
+ON_REQUEST = {"scale": scale.main}
 
 if __name__ == "__main__":
     known = PARTS | ON_REQUEST

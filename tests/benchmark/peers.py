@@ -96,7 +96,7 @@ def ready_to_end(bench):
         return "it", f"{PEER}_info", options, {"register": "found", "until": until, "retries": 60, "delay": 1}
 
     moments = random.Random(0)
-    delays = [[_delay(bench, task, moments.uniform(4, 6)) for _ in range(ROUNDS)] for task in (ours, peer)]
+    delays = [[_delay(bench, task, moments.uniform(3, 4)) for _ in range(ROUNDS)] for task in (ours, peer)]
     return "From ready to the task's end", *map(statistics.median, delays), None
 
 

@@ -28,15 +28,16 @@ def _site(bench):
     one = bench.file("one", [{"all": {"vars": inputs}}])
     several = bench.file("several", [{"warmpool_clusters": {"vars": inputs, "hosts": clusters}}])
     debug = bench.file("debug", [[{"hosts": "localhost", "gather_facts": False, "tasks": [{"debug": {}}]}]])
-    commands = [
-        ("One `debug` task", ("-i", one, debug), ""),
-        (f"`site`, {COUNT} unchanged pools", ("-i", one, "warmpool.k8s.site"), "3.5"),
-        (f"The same on {CLUSTERS} clusters", ("-i", several, "warmpool.k8s.site"), "6"),
+    site = "warmpool.k8s.site"
+    bench.run("-i", one, site, "-e", "warmpool_wait_timeout=1800")
+    debugs, sites = zip(*((bench.run("-i", one, debug), bench.run("-i", one, site)) for _ in range(ROUNDS)))
+    rows = [
+        ("One `debug` task", debugs, ""),
+        (f"`site`, {COUNT} unchanged pools", sites, "3.5"),
+        (f"The same on {CLUSTERS} clusters", [bench.run("-i", several, site)], "6"),
     ]
-    bench.run(*commands[1][1], "-e", "warmpool_wait_timeout=1800")
-    rounds = [[bench.run(*arguments) for _, arguments, _ in commands] for _ in range(ROUNDS)]
     above = None
-    for (title, _, target), runs in zip(commands, zip(*rounds)):
+    for title, runs, target in rows:
         assert not any(record["changed"] for run in runs for record in run.records)
         seconds = statistics.median(run.wall_seconds for run in runs)
         cpu = statistics.median(run.cpu_seconds for run in runs)

@@ -10,7 +10,7 @@ WORKERS_PER_POOL = 20
 
 
 def main(folder):
-    small, large = (dict([*_objects(folder, count), *_pods(folder, count * 2 // 5)]) for count in (500, 5000))
+    small, large = (dict([*_objects(folder, count), *_pods(folder, 2 * count)]) for count in (500, 5000))
     rows = [
         (work, f"{small[work][0]:.2f} s", f"{seconds:.2f} s", f"{seconds / small[work][0]:.1f}", f"{peak:.0f} MB")
         for work, (seconds, peak) in large.items()
@@ -48,6 +48,6 @@ def _pods(folder, count):
         source = bench.file("pools", pools(namespace, count // WORKERS_PER_POOL, replicas=WORKERS_PER_POOL))
         options = {"resources": [{"kind": "WorkerPool"}], "namespace": namespace, "wait_timeout": 1800}
         run = bench.play(("create", "warmpool.k8s.apply", {"src": source}), ("wait", "warmpool.k8s.wait", options))
-        yield "Follow 0.4 N pods as they start (CPU time)", (run.cpu_seconds, run.peak_mb)
+        yield "Follow 2N pods as they start (CPU time)", (run.cpu_seconds, run.peak_mb)
         run = bench.play(*[("wait", "warmpool.k8s.wait", options)] * REPEATS)
-        yield "Prove 0.4 N ready pods", (run.seconds("wait"), run.peak_mb)
+        yield "Prove 2N ready pods", (run.seconds("wait"), run.peak_mb)
