@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible.release import __version__ as ansible_version
 from ansible_collections.warmpool.k8s.tests.lab.api import eventually
 from ansible_collections.warmpool.k8s.tests.lab.proxy import after
 from ansible_collections.warmpool.k8s.tests.support import playing
@@ -83,9 +84,25 @@ def test_a_task_prunes_nothing_once_its_playbook_is_killed(lab, namespace, proxy
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
 def test_a_waiting_task_cleans_up_and_ends(lab, namespace, proxy, playbook, number):
+    if number == signal.SIGKILL and tuple(map(int, ansible_version.split(".")[:2])) < (2, 19):
+        pytest.skip("this ansible-core keeps its workers in the playbook's process group, so they are killed too")
+
     with playbook({"hold": {"namespace": namespace}}) as stop:
         eventually(lambda: proxy.seen("read", "/healthz"))
         stop(number)
 
     assert [request.method for request in proxy.seen("write")] == ["POST", "POST", "DELETE", "DELETE"]
     assert not lab.api.find("v1", "ConfigMap", "held-1", namespace)
+
+
+@pytest.mark.parametrize("path", ["shipped"])
+def test_an_async_task_outlives_its_playbook(lab, namespace, proxy, playbook):
+    config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "it", "namespace": namespace}}
+    killed = threading.Event()
+    proxy.on("read", after(lambda: killed.wait(60)))
+
+    with playbook({"warmpool.k8s.apply": {"definitions": [config_map]}, "async": 120, "poll": 30}) as stop:
+        eventually(lambda: proxy.seen("read"))
+        stop(signal.SIGKILL)
+        killed.set()
+        eventually(lambda: lab.api.find("v1", "ConfigMap", "it", namespace))
