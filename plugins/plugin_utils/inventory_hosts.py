@@ -44,7 +44,7 @@ def label_entries(names: Sequence[str], variables: Variables, settings: Mapping[
     ]
     entries = []
     for name, host in _hosts(names, variables):
-        described = _Host(name, host, {**_own_settings(host), **shared})
+        described = _InventoryHost(name, host, {**_own_settings(host), **shared})
         problems = [replace(problem, object=f"Host {name}") for problem in described.problems()]
         findings += problems
         entries += [] if problems else described.entries()
@@ -52,7 +52,7 @@ def label_entries(names: Sequence[str], variables: Variables, settings: Mapping[
     return entries
 
 
-class _Host:
+class _InventoryHost:
     def __init__(self, name: str, variables: Variables, settings: Mapping[str, Any]) -> None:
         facts = _facts(variables)
         self._name = name

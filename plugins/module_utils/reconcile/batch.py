@@ -27,7 +27,7 @@ class Unserved(NamedTuple):
     failure: NotInstalled
 
 
-class TaskInputs(NamedTuple):
+class ApplyInputs(NamedTuple):
     catalog: Catalog
     intents: list[Intent]
     #: About entries that give no intent, and objects that are given twice.
@@ -35,7 +35,7 @@ class TaskInputs(NamedTuple):
     unserved: list[Unserved]
 
 
-def read_inputs(task: Task) -> TaskInputs:
+def read_inputs(task: Task) -> ApplyInputs:
     """An object that is to be absent is left out if the cluster lacks its kind: it is absent."""
     params, manifests = task.params, manifests_of(task.params)
     crds = [manifest for manifest, _ in manifests if is_crd(manifest)] if params.get("state") != "absent" else []
@@ -48,7 +48,7 @@ def read_inputs(task: Task) -> TaskInputs:
     if params.get("exact"):
         intents = [replace(intent, exact=is_our_kind(intent.api)) for intent in intents]
     findings = [*(entry for entry in entries if isinstance(entry, Finding)), *_duplicates(intents)]
-    return TaskInputs(catalog, intents, findings, [entry for entry in entries if isinstance(entry, Unserved)])
+    return ApplyInputs(catalog, intents, findings, [entry for entry in entries if isinstance(entry, Unserved)])
 
 
 def selected(refs: Sequence[Ref], patterns: Sequence[str]) -> set[Ref]:

@@ -9,7 +9,7 @@ from ..common.model import Ref, Result
 from ..common.text import counted, listed
 from ..crds.stored import StoredObjectsCheck
 from ..entry.task import Task
-from ..reconcile.batch import TaskInputs, read_inputs, selected
+from ..reconcile.batch import ApplyInputs, read_inputs, selected
 from ..reconcile.intents import Intent
 from ..reconcile.namespaces import missing_namespaces, without_namespaces
 from ..reconcile.outcome import ObjectOutcome, RunOutcome
@@ -40,7 +40,7 @@ def run(task: Task) -> Result:
     return outcome.finish(**details)
 
 
-def _intents(task: Task, inputs: TaskInputs) -> list[Intent]:
+def _intents(task: Task, inputs: ApplyInputs) -> list[Intent]:
     params, given = task.params, inputs.intents
     unserved = [item.ref for item in inputs.unserved]
     if params["set"]:

@@ -30,7 +30,7 @@ def run(task: Task) -> Result:
     unmatched = [machine for machine in machines if machine.name not in plans]
     if skipped := [machine.name for machine in unmatched if not machine.idle]:
         task.warn(f"No Node matches {listed(skipped)}, so nothing was set there.")
-    writer = _Writer(task, claims)
+    writer = _NodeWriter(task, claims)
     task.client.each(writer.write, [(name, plan) for name, plan in plans.items() if plan.patch])
 
     written = [writer.written[name] for name in plans if name in writer.written]
@@ -76,7 +76,7 @@ def _read_entries(params: Params) -> tuple[list[NodeEntry], dict[str, list[Claim
     ], claims
 
 
-class _Writer:
+class _NodeWriter:
     """After a failure it starts no further write, and knows which went through."""
 
     def __init__(self, task: Task, claims: dict[str, list[Claim]]) -> None:

@@ -48,7 +48,7 @@ def run(task: Task) -> Result:
     }
     matches = find_nodes(task.client, list(entries.values()), _trim)
     refuse_errors(matches.findings)
-    job = _Job(task, list(matches.nodes.values()), owner)
+    job = _Drain(task, list(matches.nodes.values()), owner)
     unmatched = [name for name in entries if name not in matches.nodes]
     try:
         if matches.nodes:
@@ -84,7 +84,7 @@ def _prove_pools(task: Task, nodes: Sequence[Manifest]) -> list[Result]:
     return [row_result(row) for row in wait_for(task, targets)] if targets else []
 
 
-class _Job:
+class _Drain:
     def __init__(self, task: Task, nodes: Sequence[Manifest], owner: str) -> None:
         self._task = task
         self._client = task.client
