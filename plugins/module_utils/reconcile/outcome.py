@@ -9,7 +9,7 @@ from ..common.errors import Failure
 from ..common.manifests import content, presentable
 from ..common.model import UNKNOWN, WARNING, Finding, Manifest, Readiness, Ref, Result
 from ..common.text import listed, sentence
-from ..common.values import differences, dig, pick
+from ..common.values import differences, dig, is_terminating, pick
 from ..entry.task import Task
 from ..kinds.base import Disruption
 from .guard import DISRUPTIVE
@@ -40,8 +40,9 @@ class ObjectOutcome:
     def replan(self, step: Step) -> None:
         """Take a new plan for the object, made because it changed after the first."""
         self.stored = step.before
-        if step.action == NONE and not step.intent.absent and not step.refused:
-            self.written = True  # By our own first try, whose reply was lost.
+        is_gone = step.before is None or is_terminating(step.before)
+        if step.action == NONE and step.intent.absent == is_gone and not step.refused:
+            self.written = True  # By our own first try, whose reply was lost, or along with its owner.
         else:
             self.step = step
 

@@ -126,7 +126,8 @@ def test_a_batch_removes_the_workload_then_the_dataset_then_the_runtime(pair, la
     definitions = [*(manifest(kind, {}, **pair.identity) for kind in ("ThinRuntime", "Dataset")), deployment]
     run("apply", definitions=definitions, state="absent", wait=True, kubeconfig=proxy.kubeconfig)
     writes = [(request.method, request.path.split("/")[-2]) for request in proxy.seen("write")]
-    assert writes == [("DELETE", plural) for plural in ("deployments", "datasets", "thinruntimes")]
+    in_order = [("DELETE", plural) for plural in ("deployments", "datasets", "thinruntimes")]
+    assert list(dict.fromkeys(writes)) == in_order  # A new status makes a conditional write try again.
     assert pair.stored() is pair.stored("Dataset") is pair.stored(CLAIM) is None
 
 
