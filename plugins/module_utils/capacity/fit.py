@@ -87,8 +87,8 @@ class FitCalculator:
 
     def fit(self, demand: Demand) -> Fit:
         """As if no other pool were about to change."""
-        pod = spec.worker_pod(demand.pool)
-        fit = Fit(demand, new_footprint(pod["containers"][0]["resources"], demand.limit_ranges))
+        pod, takes = _worker(demand)
+        fit = Fit(demand, takes)
         key = demand.key
         shortages = {name: _shortage(name, amount) for name, amount in fit.takes.items()}
         for host, (barriers, room, limited_by) in zip(self._hosts, self._judge(pod, fit.takes)):
@@ -109,6 +109,31 @@ class FitCalculator:
                 for obstacle in barriers or [shortages[name] for name in limited_by]:
                     fit.excluded.setdefault(obstacle, []).append(host.name)
         return fit
+
+    def has_plenty(self, demands: Sequence[Demand]) -> bool:
+        """Whether all pools fit at once, with their surges. It is quick where `fit` costs pools times nodes."""
+        free = [dict(host.free) for host in self._hosts]
+        running: dict[PoolKey, list[tuple[int, Amounts]]] = {}
+        for place, host in enumerate(self._hosts):
+            for key, workers in host.workers.items():
+                running.setdefault(key, []).extend((place, placed.takes) for placed in workers if not placed.leaving)
+        first_with_room: dict[int, int] = {}
+        for demand in demands:
+            pod, takes = _worker(demand)
+            verdicts, own = self._judge(pod, takes), running.get(demand.key, [])
+            if demand.replaces:  # A new worker may take the place of an old one that is no smaller.
+                own = [(place, old) for place, old in own if not verdicts[place].barriers and _room(old, takes)[0]]
+            missing = spec.replicas(demand.pool) - len(own) + (spec.surge(demand.pool) if demand.replaces else 0)
+            place = first_with_room.get(id(verdicts), 0)
+            while missing > 0:
+                if place == len(free):
+                    return False
+                taken = 0 if verdicts[place].barriers else min(missing, _room(free[place], takes)[0])
+                add(free[place], takes, -taken)
+                missing -= taken
+                place += missing > 0
+            first_with_room[id(verdicts)] = place
+        return True
 
     def _judge(self, pod: Manifest, takes: Amounts) -> list[_Verdict]:
         """Many pools differ only in name and image."""
@@ -142,6 +167,11 @@ def crowded_out(fits: Sequence[Fit]) -> list[Fit]:
         if missing > 0:
             short.append(fit)
     return short
+
+
+def _worker(demand: Demand) -> tuple[Manifest, Amounts]:
+    pod = spec.worker_pod(demand.pool)
+    return pod, new_footprint(pod["containers"][0]["resources"], demand.limit_ranges)
 
 
 def _barriers(pod: Manifest, node: Manifest) -> Iterator[Obstacle]:

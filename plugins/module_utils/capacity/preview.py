@@ -98,8 +98,9 @@ def _that_stay(pods: Iterable[PlacedPod], most: dict[tuple[str | None, str], int
 
 
 def _fits(task: Task, demands: Sequence[Demand], nodes: Sequence[Manifest], pods: Iterable[PlacedPod]) -> list[Fit]:
-    calculator = FitCalculator(hosts_of(nodes, pods))
-    return [calculator.fit(demand) for demand in with_limit_ranges(task.client, demands)[0]]
+    """Empty where there is room to spare for all."""
+    calculator, demands = FitCalculator(hosts_of(nodes, pods)), with_limit_ranges(task.client, demands)[0]
+    return [] if calculator.has_plenty(demands) else [calculator.fit(demand) for demand in demands]
 
 
 def _shortages(fit: Fit) -> Iterator[Finding]:

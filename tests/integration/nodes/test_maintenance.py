@@ -1,3 +1,6 @@
+import platform
+import sys
+
 import pytest
 import yaml
 from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
@@ -35,11 +38,12 @@ def test_start_and_end(maintenance, run, lab, fleet, pool, namespace, cordoned):
     assert (cordoned(name), [row["readiness"]["ready"] for row in ended["pools"]]) == (False, [2])
 
 
-def test_the_settings_of_the_cluster_hold_for_its_machines(maintenance, new_node, new_pod, cordoned):
-    name = new_node()
+def test_a_host_is_found_by_its_facts_and_takes_its_clusters_settings(maintenance, lab, new_pod, cordoned):
+    name = lab.add_node(platform.node().lower())["metadata"]["name"]
     new_pod(name, "p")
-    hosts = {name: {}, "localhost": {"warmpool_allow_disruption": False, "ansible_connection": "local"}}
-    played = maintenance(hosts, "start", "--limit", name, succeeds=False)
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    hosts = {"alias": local, "localhost": {**local, "warmpool_allow_disruption": False}}
+    played = maintenance(hosts, "start", "--limit", "alias", succeeds=False)
     assert ("set allow_disruption: true" in said(played), cordoned(name)) == (True, False)
 
 

@@ -1,5 +1,7 @@
 """What the comparison with the real scheduler cannot show."""
 
+import random
+
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.capacity import report
 from ansible_collections.warmpool.k8s.plugins.module_utils.capacity.amounts import footprint
@@ -65,3 +67,18 @@ def test_a_resize_in_progress(wanted, reason, held):
     }
     spec = {"containers": [{"name": "c", "resources": {"requests": {"cpu": wanted}}}]}
     assert footprint({"spec": spec, "status": status})["cpu"] == held
+
+
+def test_the_quick_answer_hides_no_shortage():
+    dice, answers = random.Random(1), []
+    for _ in range(400):
+        nodes = [
+            node(name, allocatable={"cpu": dice.randint(1, 6)}, unschedulable=dice.random() < 0.2) for name in "abc"
+        ]
+        calculator = FitCalculator(hosts_of(nodes, [worker(name) for name in "abc" if dice.random() < 0.5]))
+        demand = Demand(pool(dice.randint(1, 8), cpu=dice.choice("12")), True, dice.random() < 0.5)
+        fit = calculator.fit(demand)
+        answers.append(calculator.has_plenty([demand]))
+        if answers[-1]:
+            assert report.row(fit)["rollout"]["fits"] if demand.replaces else fit.capacity >= fit.desired
+    assert 100 < sum(answers) < 300
