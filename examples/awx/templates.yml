@@ -180,6 +180,27 @@ controller_templates:
       description: ""
       spec: [*timeout, *only]
 
+  - name: warmpool maintenance
+    description: Empty the Nodes of the hosts in the job's limit, or give them back
+    playbook: playbooks/maintenance.yml
+    <<: *previewable
+    credentials: [warmpool-admin]
+    survey_spec:
+      name: Maintenance
+      description: ""
+      spec:
+        - question_name: Start or end the maintenance?
+          variable: warmpool_maintenance
+          type: multiplechoice
+          required: true
+          choices: [start, end]
+          default: start
+        - *on_busy
+        - question_name: Refuse unless the workers fit on other nodes?
+          variable: warmpool_maintenance_require_room
+          <<: *boolean
+          default: "true"
+
   - name: warmpool status
     description: Report on the fleet
     playbook: playbooks/status.yml
