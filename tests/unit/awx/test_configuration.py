@@ -58,7 +58,7 @@ def test_each_question_feeds_an_option_of_a_role(name, variable):
     for option in options_fed_by(variable):
         assert option["type"] in OPTION_TYPES[question["type"]]
         allowed = ["false", "true"] if option["type"] == "bool" else option.get("choices")
-        assert allowed in (None, question.get("choices"))
+        assert allowed is None or question.get("choices") == [*filter(None, allowed)]
         assert not allowed or {*question["default"].split("\n")} <= {*allowed}
 
 
