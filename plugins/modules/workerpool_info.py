@@ -50,7 +50,11 @@ failure:
   type: dict
 """
 
-from ..module_utils.tasks.workerpool_info import MODULE
+from ..module_utils.entry.module import ClusterModule
+from ..module_utils.tasks.workerpool_info import OPTIONS, run
+
+MODULE = ClusterModule(OPTIONS, run)
+
 
 if __name__ == "__main__":
     MODULE.main()

@@ -91,6 +91,7 @@ def test_no_actor_can_come_between_the_look_and_the_write(actor_api, namespace, 
     assert "CRASHED" not in states(late)
 
 
+@only("v1")  # The guide's test has a rollout with placeholders.
 def test_cycling_actors_outlive_a_rollout_and_a_deletion(actor_api, namespace, make_pool, occupy, change, left):
     workers = make_pool(3)
     (steady,) = occupy(workers[0])
@@ -126,16 +127,15 @@ def test_wait_leaves_actors_alone_until_they_go(actor_api, namespace, make_pool,
     assert (actor.state, left()) == ("SUSPENDED", [])
 
 
-@only("v1")
-@pytest.mark.parametrize("way", ["prune", "namespace"])
-def test_a_pool_that_goes_with_something_else_is_protected(run, actor_api, namespace, occupy, way):
+@pytest.mark.parametrize(("way", "actor_api"), [("prune", "baseline"), ("namespace", "v1")], indirect=["actor_api"])
+def test_a_pool_that_goes_with_something_else_is_protected(run, actor_api, namespace, template, occupy, way):
     pools = [{"name": name, "replicas": 1, "image": IMAGE} for name in ("agents", "other")]
     inputs = {"namespace": namespace, "set": namespace}
     run("apply", pools=pools, wait=True, **inputs)
     actors = occupy(*actor_api.workers(namespace, "agents", 1).values())
     whole = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
     ways = {
-        "prune": {"pools": pools[1:], "prune": True, **inputs},
+        "prune": {"pools": pools[1:], "prune": True, "actor_template": template, **inputs},
         "namespace": {"definitions": [whole], "state": "absent"},
     }
     refused(run.fails("apply", on_busy="fail", **ways[way]), "Busy", f"WorkerPool {namespace}/agents")
