@@ -95,13 +95,13 @@ seealso:
 EXAMPLES = r"""
 - name: Empty a node, if its workers fit elsewhere
   warmpool.k8s.node_drain:
-    nodes: [node-1]
+    nodes: [{name: node-1}]
     require_room: true
     wait_timeout: 900
 
 - name: Give it back, unless someone else had cordoned it
   warmpool.k8s.node_drain:
-    nodes: [node-1]
+    nodes: [{name: node-1}]
     state: uncordoned
     prove_pools: true
 """

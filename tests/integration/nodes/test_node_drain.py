@@ -1,5 +1,13 @@
+"""node_drain, and the playbook maintenance."""
+
+import platform
+import sys
+
 import pytest
+import yaml
 from ansible_collections.warmpool.k8s.tests.lab.proxy import after, drop, lose_reply
+from ansible_collections.warmpool.k8s.tests.support.actors import actor_api, fences, make_pool, template  # noqa: F401
+from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
 
 
 @pytest.fixture
@@ -199,3 +207,82 @@ def test_workers_with_nowhere_to_go(run, fleet, pool, namespace, cordoned):
     fleet({"ate.dev/sandboxClass": "microvm"})
     result = run("node_drain", nodes=[only], require_room=True, prove_pools=True)
     assert [row["readiness"]["ready"] for row in result["pools"] if row["namespace"] == namespace] == [2]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _node_for_the_api(lab):
+    lab.add_node("zz-system")  # Its pod goes to the last node by name.
+
+
+@pytest.fixture
+def busy_node(fleet, namespace, actor_api, make_pool):  # noqa: F811
+    """A node with two workers and one actor. Another node has room for them."""
+    name = fleet()
+    workers = make_pool(2, node_selector={"fleet": namespace})
+    fleet()
+    return name, actor_api.start_actor(namespace, "agents", on=workers[0])
+
+
+def test_a_busy_node_is_refused_or_its_actor_suspended(run, lab, namespace, busy_node, actor_api, template, cordoned):  # noqa: F811
+    name, actor = busy_node
+    options = {"nodes": [name], "actor_template": template}
+    refused = run.fails("node_drain", on_busy="fail", **options)
+    preview = run("node_drain", on_busy="suspend", check=True, **options)
+    assert (refused["failure"]["reason"], actor.state, cordoned(name)) == ("Busy", "RUNNING", False)
+
+    result = run("node_drain", on_busy="suspend", **options)
+    assert (actor.state, result["workers"], len(result["actors"]["suspended"])) == ("SUSPENDED", 2, 1)
+    assert (result["actors"], result["nodes"]) == (preview["actors"], preview["nodes"])
+    assert fences(lab, actor_api, namespace) == []
+
+
+def test_nothing_is_written_without_the_api(run, fleet, pool, cordoned):
+    name = fleet()
+    run("workerpool", **pool(replicas=1, image="w:1"), wait=True)
+    result = run.fails("node_drain", nodes=[name], on_busy="wait")
+    assert (result["changed"], cordoned(name), "Substrate" in result["msg"]) == (False, False, True)
+
+
+@pytest.fixture
+def maintenance(lab, tmp_path):
+    def maintenance(hosts, step, *flags, succeeds=True):
+        (tmp_path / "inventory.yml").write_text(yaml.safe_dump({"all": {"hosts": hosts}}))
+        arguments = ["-i", "inventory.yml", "warmpool.k8s.maintenance", "-e", f"warmpool_maintenance={step}", *flags]
+        return ansible_playbook(tmp_path, *arguments, environment=lab.environment(), succeeds=succeeds)
+
+    return maintenance
+
+
+def printed(played):
+    return " ".join(played.output.split())
+
+
+def test_maintenance_from_start_to_end(maintenance, run, lab, fleet, pool, namespace, cordoned):
+    name = fleet()
+    run("workerpool", **pool(replicas=2, image="w:1"), wait=True)
+    hosts = {name: {}, "other": {}}
+    assert "Choose the hosts with --limit" in printed(maintenance(hosts, "start", succeeds=False))
+    assert "would find no room" in printed(maintenance(hosts, "start", "--limit", name, succeeds=False))
+    assert not cordoned(name)
+
+    maintenance(hosts, "start", "--limit", name, "-e", "warmpool_maintenance_require_room=false")
+    assert lab.api.list("v1", "Pod", namespace, fields=f"spec.nodeName={name}") == []
+    run("node_drain", nodes=[name], state="uncordoned")  # As the playbook hosts does.
+    pending = run.fails("workerpool", **pool(), wait=True, fail_fast=True)
+    assert f"This collection has cordoned {name}" in pending["msg"]
+
+    (ended,) = maintenance(hosts, "end", "--limit", name)["prove their pools"]["results"]
+    assert (cordoned(name), [row["readiness"]["ready"] for row in ended["pools"]]) == (False, [2])
+
+
+def test_a_host_is_found_by_its_facts_and_takes_its_clusters_settings(maintenance, lab, new_pod, cordoned):
+    name = lab.add_node(platform.node().lower())["metadata"]["name"]
+    new_pod(name, "p")
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    hosts = {"alias": local, "localhost": {**local, "warmpool_allow_disruption": False}}
+    played = maintenance(hosts, "start", "--limit", "alias", succeeds=False)
+    assert ("set allow_disruption: true" in printed(played), cordoned(name)) == (True, False)
+
+
+def test_a_maintenance_step_is_required(maintenance):
+    assert 'start or end. It is "begin"' in printed(maintenance({"a": {}}, "begin", succeeds=False))
