@@ -42,7 +42,9 @@ def _run(kinds_of: KindsOf, extend: Extend | None, task: Task) -> Result:
     namespace = None if params.get("all_namespaces") else task.namespace
     name, selector = params["name"], params["label_selector"] or ""
     targets = [
-        WaitTarget(kind, served.api, namespace, name, selector, goal=goal_of(kind, params), secrets=task.secrets)
+        WaitTarget(
+            kind, served.api, namespace, name, selector, goal=goal_of(kind, params, own=params), secrets=task.secrets
+        )
         for kind in kinds
         if (served := catalog.find_kind(kind))
     ]

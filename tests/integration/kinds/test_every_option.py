@@ -1,0 +1,171 @@
+"""No option of a cluster module is ignored: another value gives another result, or a refusal."""
+
+import json
+import re
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import clone, dig
+from ansible_collections.warmpool.k8s.tests.support import fluid
+from ansible_collections.warmpool.k8s.tests.support.running import Runner
+from ansible_collections.warmpool.k8s.tests.support.validating import IMAGE, pool, widget_crd
+
+TESTS = Path(__file__).parents[1]
+MODULES = yaml.safe_load((TESTS.parents[1] / "meta/runtime.yml").read_text())["action_groups"]["cluster"]
+
+#: The tests of what a call in check mode cannot show, as it needs time, a write, a program or the action plugin.
+#: An option with no module in front of it is one that the modules share, with the code behind it.
+ELSEWHERE = {
+    "actors/test_actor_api.py": "substrate_api",
+    "actors/test_on_busy.py": "on_busy actor_template",
+    "apply/test_apply.py": "wait",
+    "apply/test_guard.py": "allow_disruption refuse_disruption_because",
+    "apply/test_sets.py": "prune_after",
+    "apply/test_wait.py": "wait_timeout drained wait.resources.drained",
+    "apply/test_waves.py": "on_failure soak waves",
+    "crds/test_crd.py": "stored_objects_checked crd.components crd.substrate_set crd.force",
+    "crds/test_upstream_source.py": "crd.source crd.base_url crd.pins",
+    "install/test_controllers.py": "controller_plan.releases",
+    "nodes/test_node.py": "node.force node.nodes.keep",
+    "nodes/test_node_drain.py": "node_drain.delete_emptydir_data node_drain.force",
+    "probe/test_probe.py": "probe.image",
+    "substrate/test_generations.py": "workerpool.on_immutable",
+    "substrate/test_proof.py": "proof settle fail_fast",
+    "validation/test_validate.py": "src definitions validate.crds validate.junit validate.inventory",
+    "../unit/validation/test_across_and_reports.py": "validate.strict validate.substrate_set",
+}
+TESTED_IN = {option: file for file, options in ELSEWHERE.items() for option in options.split()}
+#: Values to try where those of `OTHER_VALUES` would not tell.
+VALUES = {"min_ready": [9], "min_cached": ["200%"], "prune_limit": [0], "aliases": [["kvm-1"]], "pending_crds": [["*"]]}
+OTHER_VALUES = {"str": ["other"], "path": ["other"], "raw": ["3"], "int": [7, 0], "dict": [{"other": "1"}]}
+
+
+def calls(namespace):
+    """For each module, the calls that its options are varied in."""
+    here, gone = {"namespace": namespace}, {"state": "absent"}
+    alluxio = fluid.runtime_options("alluxio")
+    secret = {"name": "token", "secret": "keys"}
+    mount = {"mount_point": "s3://bucket", "encrypt_options": [secret]}
+    pools = [{"name": "agents", "replicas": 0}]
+
+    def stored_and_new(stored, edit, new, **both):
+        both = {"name": stored, **here, **both}
+        return [both, {**both, "name": "new", **new}, {**both, **edit}]
+
+    def waiting(**resource):
+        return {"resources": [resource], "wait_timeout": 0, **here}
+
+    formed = {"wait_for": "formed", **here}
+    nodes = [{"nodes": [{"name": "kvm-1"}]}, {"nodes": [{"name": "machine"}]}]
+    return {
+        "apply": [
+            {"pools": [{"name": "agents"}], "wait": True, **here},
+            {"pools": pools, "set": namespace, "prune": True, **here},
+            {"compute_domains": [{"name": "train", "num_nodes": 2}], **here},
+            {"definitions": [pool()], "namespace": "nowhere"},
+            {"definitions": [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}], **gone},
+        ],
+        "capacity_info": [here],
+        "check_scale": [{"name": "agents", "replicas": 2, **here}, {"name": "a", "replicas": 2, "namespace": "a"}],
+        "compute_domain": stored_and_new("train", {"num_nodes": 2}, {}),
+        "compute_domain_info": [here, formed],
+        "crd": [{"definitions": [widget_crd({})]}],
+        "data_load": stored_and_new("warm", {"paths": ["/a"]}, {"dataset": "demo"}),
+        "dataset": stored_and_new("demo", {"placement": "Exclusive"}, {"mounts": [mount]}),
+        "dataset_info": [here],
+        "export": [{"namespaces": [namespace]}],
+        "node": [{"nodes": [{"name": "kvm-1", "labels": {"a": "b"}}]}, *nodes],
+        "node_drain": nodes,
+        "preflight": [{"systems": ["fluid"]}, {"systems": ["substrate"]}],
+        "probe": [{"targets": [{"kind": "Dataset", "name": "demo"}], **here}],
+        "report": [{"namespaces": [namespace], "systems": ["substrate", "nvidia"], "rows": 1}],
+        "runtime": stored_and_new("demo", {"spec": {"hadoopConfig": "a"}}, alluxio, engine="alluxio"),
+        "runtime_info": [here],
+        "sandbox_config": [{"name": "new"}],
+        "sandbox_config_info": [{"name": namespace}],
+        "validate": [{"cluster": True, "definitions": [pool()], "namespace": "nowhere"}],
+        "wait": [waiting(kind="WorkerPool", name="agents"), waiting(kind="WorkerPool", label_selector="a")],
+        "workerpool": stored_and_new("agents", {"replicas": 0}, {"image": IMAGE}),
+        "workerpool_info": [here],
+    }
+
+
+@pytest.fixture(scope="module")
+def fleet(lab):
+    """A namespace with one ready object of each kind."""
+    namespace = lab.create_namespace()
+    Runner(lab.kubeconfig)(
+        "apply",
+        namespace=namespace,
+        pools=[{"name": "agents", "replicas": 2, "image": IMAGE, "priority_class_name": "system-node-critical"}],
+        datasets=[{"name": "demo", **fluid.dataset_options("alluxio")}],
+        runtimes=[{"name": "demo", **fluid.runtime_options("alluxio")}],
+        data_loads=[{"name": "warm", "dataset": "demo"}],
+        compute_domains=[{"name": "train"}],
+        sandbox_configs=[{"name": namespace}],
+        set=namespace,
+        wait=True,
+    )
+    yield namespace
+    lab.api.delete("ate.dev/v1alpha1", "SandboxConfig", namespace)
+    lab.delete_namespace(namespace)
+
+
+def options_in(spec, path=()):
+    """Those inside a list are varied in its first entry."""
+    for name, rules in spec.items():
+        yield (*path, name), rules
+        yield from options_in(rules.get("options", {}), (*path, name, *([0] if rules["type"] == "list" else [])))
+
+
+def values_for(name, rules):
+    is_list = rules["type"] == "list"
+    element = rules.get("elements") if is_list else rules["type"]
+    values = rules.get("choices") or ([True, False] if element == "bool" else OTHER_VALUES.get(element, []))
+    return VALUES.get(name) or [[value] if is_list else value for value in values]
+
+
+def variations(call, path, rules):
+    for value in values_for(path[-1], rules):
+        varied = clone(call)
+        parent = dig(varied, *path[:-1])
+        if isinstance(parent, dict) and parent.get(path[-1], rules.get("default")) != value:
+            parent[path[-1]] = value
+            yield varied
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_every_option_is_honoured_or_refused(run, fleet, module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def outcome(call):
+        result = json.dumps(run.attempt(module, check=True, diff=True, **call), sort_keys=True)
+        return re.sub(r'"(uid|resourceVersion)": "[^"]*"|\d{4}-\d\d-\d\dT[\d:]+Z', "", result)
+
+    @cache
+    def plain(number):
+        first, second = outcome(plain_calls[number]), outcome(plain_calls[number])
+        assert first == second, "a call that differs from itself would let every option pass"
+        return first
+
+    def matters(path, rules):
+        tries = (
+            (number, varied) for number, call in enumerate(plain_calls) for varied in variations(call, path, rules)
+        )
+        return any(plain(number) != outcome(varied) for number, varied in tries)
+
+    plain_calls = calls(fleet).get(module, ())
+    spec = import_module(f"ansible_collections.warmpool.k8s.plugins.modules.{module}").MODULE.options
+    idle = []
+    for path, rules in options_in(spec):
+        names = [step for step in path if step != 0]
+        keys = {".".join([module, *names]): names[-1], f"{module}.{names[0]}": names[0], names[0]: names[0]}
+        if key := next(filter(TESTED_IN.get, keys), None):
+            shown = keys[key] in (TESTS / TESTED_IN[key]).read_text()
+        else:
+            shown = matters(path, rules)
+        idle += [] if shown else [".".join(names)]
+    assert not idle, f"no effect: {' '.join(idle)}. Add a call or a value that shows it, or name the test that does."
