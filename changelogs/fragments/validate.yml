@@ -6,6 +6,7 @@ minor_changes:
   - A v1 pool with no limits, a v1 asset outside ``gs://`` and ``s3://``, and a pool whose name's 30th character is a dot get a warning.
   - The report shows the cluster's UID, and with ``actors`` each pool's busy and idle workers.
 breaking_changes:
+  - "``compute_domain_info`` refuses ``min_ready`` and ``single_clique`` without ``wait_for=formed``. They were ignored."
   - A report is not ready if the cluster lacks one of its ``namespaces``.
   - An image with a space, a quantity of 8Ei or more, a claim template named like a number or boolean, and a Runtime's ``min_ready`` above its ``replicas`` are refused before any write. None of them could become ready.
   - "``validate`` refuses a misspelt field of a Fluid component. A document with a field that no schema describes has the verdict ``unchecked``, and the field is listed in ``notes``."

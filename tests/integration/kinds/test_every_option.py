@@ -11,10 +11,15 @@ import yaml
 from ansible_collections.warmpool.k8s.plugins.module_utils.common.values import clone, dig
 from ansible_collections.warmpool.k8s.tests.support import fluid
 from ansible_collections.warmpool.k8s.tests.support.running import Runner
-from ansible_collections.warmpool.k8s.tests.support.validating import IMAGE, pool, widget_crd
+from ansible_collections.warmpool.k8s.tests.support.validating import IMAGE, pool, v1_pool, widget_crd
 
 TESTS = Path(__file__).parents[1]
 MODULES = yaml.safe_load((TESTS.parents[1] / "meta/runtime.yml").read_text())["action_groups"]["cluster"]
+
+
+def of(module, options):
+    return " ".join(f"{module}.{option}" for option in options.split())
+
 
 #: The tests of what a call in check mode cannot show, as it needs time, a write, a program or the action plugin.
 #: An option with no module in front of it is one that the modules share, with the code behind it.
@@ -27,20 +32,34 @@ ELSEWHERE = {
     "apply/test_wait.py": "wait_timeout drained wait.resources.drained",
     "apply/test_waves.py": "on_failure soak waves",
     "crds/test_crd.py": "stored_objects_checked crd.components crd.substrate_set crd.force",
-    "crds/test_upstream_source.py": "crd.source crd.base_url crd.pins",
+    "crds/test_upstream_source.py": of("crd", "source base_url pins"),
     "install/test_controllers.py": "controller_plan.releases",
-    "nodes/test_node.py": "node.force node.nodes.keep",
-    "nodes/test_node_drain.py": "node_drain.delete_emptydir_data node_drain.force",
-    "probe/test_probe.py": "probe.image",
-    "substrate/test_generations.py": "workerpool.on_immutable",
+    "kinds/test_every_option.py": of("check_inputs", "roles variables disruptive connect"),
+    "nodes/test_node.py": of("node", "owner nodes.owner nodes.keep"),
+    "nodes/test_node_drain.py": of("node_drain", "delete_emptydir_data force owner require_room"),
+    "probe/test_probe.py": of("probe", "image run_as_user targets.path"),
+    "report/test_report.py": of("report", "show html title"),
+    "substrate/test_generations.py": "workerpool.on_immutable sandbox_config.on_immutable",
     "substrate/test_proof.py": "proof settle fail_fast",
-    "validation/test_validate.py": "src definitions validate.crds validate.junit validate.inventory",
+    "validation/test_validate.py": "src definitions validate.crds validate.junit validate.inventory validate.show",
     "../unit/validation/test_across_and_reports.py": "validate.strict validate.substrate_set",
 }
 TESTED_IN = {option: file for file, options in ELSEWHERE.items() for option in options.split()}
 #: Values to try where those of `OTHER_VALUES` would not tell.
-VALUES = {"min_ready": [9], "min_cached": ["200%"], "prune_limit": [0], "aliases": [["kvm-1"]], "pending_crds": [["*"]]}
+VALUES = {
+    "min_ready": [9],
+    "min_cached": ["200%"],
+    "prune_limit": [0],
+    "aliases": [["kvm-1"]],
+    "pending_crds": [["workerpools.ate.dev"]],
+}
 OTHER_VALUES = {"str": ["other"], "path": ["other"], "raw": ["3"], "int": [7, 0], "dict": [{"other": "1"}]}
+RUNTIME_CLASS = {
+    "apiVersion": "node.k8s.io/v1",
+    "kind": "RuntimeClass",
+    "handler": "runsc",
+    "scheduling": {"nodeSelector": {"warmpool/gvisor": "true"}},
+}
 
 
 def calls(namespace):
@@ -49,7 +68,7 @@ def calls(namespace):
     alluxio = fluid.runtime_options("alluxio")
     secret = {"name": "token", "secret": "keys"}
     mount = {"mount_point": "s3://bucket", "encrypt_options": [secret]}
-    pools = [{"name": "agents", "replicas": 0}]
+    pools = [{"name": "agents", "replicas": 0, "image": IMAGE}]
 
     def stored_and_new(stored, edit, new, **both):
         both = {"name": stored, **here, **both}
@@ -63,12 +82,13 @@ def calls(namespace):
     return {
         "apply": [
             {"pools": [{"name": "agents"}], "wait": True, **here},
-            {"pools": pools, "set": namespace, "prune": True, **here},
             {"compute_domains": [{"name": "train", "num_nodes": 2}], **here},
             {"definitions": [pool()], "namespace": "nowhere"},
-            {"definitions": [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}], **gone},
+            {"definitions": [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "nowhere"}}], **gone},
+            {"definitions": [v1_pool()], **here},
+            {"pools": pools, "set": namespace, "prune": True, **here},
         ],
-        "capacity_info": [here],
+        "capacity_info": [{"name": "agents", **here}],
         "check_scale": [{"name": "agents", "replicas": 2, **here}, {"name": "a", "replicas": 2, "namespace": "a"}],
         "compute_domain": stored_and_new("train", {"num_nodes": 2}, {}),
         "compute_domain_info": [here, formed],
@@ -76,11 +96,12 @@ def calls(namespace):
         "data_load": stored_and_new("warm", {"paths": ["/a"]}, {"dataset": "demo"}),
         "dataset": stored_and_new("demo", {"placement": "Exclusive"}, {"mounts": [mount]}),
         "dataset_info": [here],
+        "drift": [{"pools": pools, **here}, {"pools": pools, "other_objects": False, "set": namespace, **here}],
         "export": [{"namespaces": [namespace]}],
-        "node": [{"nodes": [{"name": "kvm-1", "labels": {"a": "b"}}]}, *nodes],
+        "node": [{"nodes": [{"name": "kvm-1", "labels": {"kubernetes.io/hostname": "other"}}]}, *nodes],
         "node_drain": nodes,
         "preflight": [{"systems": ["fluid"]}, {"systems": ["substrate"]}],
-        "probe": [{"targets": [{"kind": "Dataset", "name": "demo"}], **here}],
+        "probe": [{"targets": [{"kind": "Dataset", "name": "demo"}], **here}, {}],
         "report": [{"namespaces": [namespace], "systems": ["substrate", "nvidia"], "rows": 1}],
         "runtime": stored_and_new("demo", {"spec": {"hadoopConfig": "a"}}, alluxio, engine="alluxio"),
         "runtime_info": [here],
@@ -106,11 +127,13 @@ def fleet(lab):
         data_loads=[{"name": "warm", "dataset": "demo"}],
         compute_domains=[{"name": "train"}],
         sandbox_configs=[{"name": namespace}],
+        definitions=[{**RUNTIME_CLASS, "metadata": {"name": namespace}}],
         set=namespace,
         wait=True,
     )
     yield namespace
     lab.api.delete("ate.dev/v1alpha1", "SandboxConfig", namespace)
+    lab.api.delete("node.k8s.io/v1", "RuntimeClass", namespace)
     lab.delete_namespace(namespace)
 
 
@@ -142,7 +165,8 @@ def test_every_option_is_honoured_or_refused(run, fleet, module, tmp_path, monke
     monkeypatch.chdir(tmp_path)
 
     def outcome(call):
-        result = json.dumps(run.attempt(module, check=True, diff=True, **call), sort_keys=True)
+        run.progress.clear()
+        result = json.dumps([run.attempt(module, check=True, diff=True, **call), run.progress], sort_keys=True)
         return re.sub(r'"(uid|resourceVersion)": "[^"]*"|\d{4}-\d\d-\d\dT[\d:]+Z', "", result)
 
     @cache
@@ -169,3 +193,12 @@ def test_every_option_is_honoured_or_refused(run, fleet, module, tmp_path, monke
             shown = matters(path, rules)
         idle += [] if shown else [".".join(names)]
     assert not idle, f"no effect: {' '.join(idle)}. Add a call or a value that shows it, or name the test that does."
+
+
+def test_the_options_of_check_inputs(play):
+    calls = [{}, {"roles": ["report"]}, {"variables": ["report_title"]}, {"disruptive": True}, {"connect": True}]
+    tasks = [{"warmpool.k8s.check_inputs": call, "ignore_errors": True} for call in calls]
+    played = play(tasks, variables={"report_title": "{{ nothing }}", "warmpool_pool": []}, environment={})
+    reasons = [dig(result, "failure", "reason") for result in played]
+    assert reasons[:4] == [None, "Invalid", "Invalid", "Disruptive"]
+    assert "kubeconfig" in played[4]["msg"]

@@ -125,8 +125,10 @@ def test_bad_input(fails, options, words):
 
 
 def test_both_paths_print_and_return_the_same(play, path, tmp_path):
-    played = play([{"warmpool.k8s.report": {"systems": ["nodes"], "html": str(tmp_path / "p.html")}}], path=path)
-    assert "\nNodes: 4 of 4 Ready" in played.output
+    options = [{"html": str(tmp_path / "p.html"), "title": "Our nodes"}, {"show": False}]
+    played = play([{"warmpool.k8s.report": {"systems": ["nodes"], **given}} for given in options], path=path)
+    assert played.output.count("\nNodes: 4 of 4 Ready") == 1
+    assert "<h1>Our nodes</h1>" in (tmp_path / "p.html").read_text()
     assert played[0]["report"]["message"] == "4 nodes Ready."
     assert "kvm-1" in (tmp_path / "p.html").read_text()
 

@@ -68,7 +68,7 @@ def test_offline(play, tmp_path):
     played = play(
         [
             {"ansible.builtin.import_role": {"name": "own"}},
-            task(src="pool.yml", junit="check-mode.xml") | {"check_mode": True},
+            task(src="pool.yml", junit="check-mode.xml", show=True) | {"check_mode": True},
             task(src=["locked.yml", "missing.yml", "vaulted.yml", "inline.yml"]),
             task(src="braces.yml") | {"register": "braces"},
             {"ansible.builtin.debug": {"msg": "{{ braces.findings[0].object }}"}},
@@ -86,9 +86,10 @@ def test_offline(play, tmp_path):
         "WorkerPool beside-playbook",
     ]
     assert not (tmp_path / "check-mode.xml").exists()
+    assert played.output.splitlines().count("1 valid; 0 errors, 0 warnings.") == 1
     assert [(item["file"], item["line"]) for item in files["findings"]] == [
-        ("locked.yml", None),
         ("missing.yml", None),
+        ("locked.yml", None),
         ("vaulted.yml", 10),
         ("inline.yml", 4),
         ("inline.yml", 10),
