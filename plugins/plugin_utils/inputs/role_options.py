@@ -69,7 +69,7 @@ def role_options(variables: Variables, entry_point: str, spec: ArgSpec) -> RoleO
         option = option_of(role, variable.name)
         if option in spec and value is not None and (value or option not in MANIFESTS):
             options[option] = clusters.path_for_cluster(variables, name, value) if option in _FILES else value
-    _refuse_too_much(options)
+    refuse_too_much(options, "The variables")
     if options.get("source") not in (None, "bundled", "upstream"):
         options["src"] = options.pop("source")
 
@@ -118,12 +118,12 @@ def refuse_serial_in_inventory(variables: Variables) -> None:
         raise Failure("Invalid", f"{name} is set in the inventory, which a play's serial cannot read. Pass it with -e.")
 
 
-def _refuse_too_much(options: dict[str, Any]) -> None:
+def refuse_too_much(options: dict[str, Any], subject: str) -> None:
     """Before the options are copied, which would spell out every YAML alias."""
     try:
         Budget().spend_data(list(options.values()))
     except OverLimit as limit:
-        raise Failure("Invalid", f"The variables cannot be used: {limit.message}; {limit.hint}.") from None
+        raise Failure("Invalid", f"{subject} cannot be used: {limit.message}; {limit.hint}.") from None
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils.common.model import ArgSpec, Params, Result
 from . import clusters
-from .role_options import role_options
+from .role_options import refuse_too_much, role_options
 from .variables import Variables
 
 
@@ -21,6 +21,7 @@ class TaskInputs:
 
     def with_role_options(self, args: Mapping[str, Any], spec: ArgSpec) -> dict[str, Any]:
         args = dict(args)
+        refuse_too_much(args, "The task's options")
         if entry_point := args.pop("role_options", None):
             options, self._warnings = role_options(self.variables, entry_point, spec)
             args.update(options)

@@ -34,9 +34,10 @@ ELSEWHERE = {
     "crds/test_crd.py": "stored_objects_checked crd.components crd.substrate_set crd.force",
     "crds/test_upstream_source.py": of("crd", "source base_url pins"),
     "install/test_controllers.py": "controller_plan.releases",
-    "kinds/test_every_option.py": of("check_inputs", "roles variables disruptive connect"),
+    "kinds/test_every_option.py": of("check_inputs", "roles variables disruptive connect") + " drift.show",
     "nodes/test_node.py": of("node", "owner nodes.owner nodes.keep"),
     "nodes/test_node_drain.py": of("node_drain", "delete_emptydir_data force owner require_room"),
+    "playbooks/test_drift.py": "drift.other_objects",
     "probe/test_probe.py": of("probe", "image run_as_user targets.path"),
     "report/test_report.py": of("report", "show html title"),
     "substrate/test_generations.py": "workerpool.on_immutable sandbox_config.on_immutable",
@@ -96,7 +97,7 @@ def calls(namespace):
         "data_load": stored_and_new("warm", {"paths": ["/a"]}, {"dataset": "demo"}),
         "dataset": stored_and_new("demo", {"placement": "Exclusive"}, {"mounts": [mount]}),
         "dataset_info": [here],
-        "drift": [{"pools": pools, **here}, {"pools": pools, "other_objects": False, "set": namespace, **here}],
+        "drift": [{"pools": pools, **here}],
         "export": [{"namespaces": [namespace]}],
         "node": [{"nodes": [{"name": "kvm-1", "labels": {"kubernetes.io/hostname": "other"}}]}, *nodes],
         "node_drain": nodes,
@@ -195,10 +196,14 @@ def test_every_option_is_honoured_or_refused(run, fleet, module, tmp_path, monke
     assert not idle, f"no effect: {' '.join(idle)}. Add a call or a value that shows it, or name the test that does."
 
 
-def test_the_options_of_check_inputs(play):
-    calls = [{}, {"roles": ["report"]}, {"variables": ["report_title"]}, {"disruptive": True}, {"connect": True}]
-    tasks = [{"warmpool.k8s.check_inputs": call, "ignore_errors": True} for call in calls]
-    played = play(tasks, variables={"report_title": "{{ nothing }}", "warmpool_pool": []}, environment={})
-    reasons = [dig(result, "failure", "reason") for result in played]
-    assert reasons[:4] == [None, "Invalid", "Invalid", "Disruptive"]
-    assert "kubeconfig" in played[4]["msg"]
+def test_options_that_only_an_action_plugin_reads(play):
+    checks = [{}, {"roles": ["report"]}, {"variables": ["report_title"]}, {"disruptive": True}, {"connect": True}]
+    tasks = [
+        *({"warmpool.k8s.check_inputs": {"kubeconfig": "missing.yml", **call}} for call in checks),
+        *({"warmpool.k8s.drift": {"definitions": [pool("new")], "show": show}} for show in (True, False)),
+    ]
+    variables = {"report_title": "{{ nothing }}", "warmpool_pool": []}
+    played = play([{**task, "ignore_errors": True} for task in tasks], variables=variables)
+    assert [dig(result, "failure", "reason") for result in played][:4] == [None, "Invalid", "Invalid", "Disruptive"]
+    assert "missing.yml" in played[4]["msg"]
+    assert played.output.splitlines().count("missing    WorkerPool default/new") == 1
