@@ -8,7 +8,7 @@ short_description: Check whether a cluster can run Agent Substrate, Fluid and NV
 version_added: 0.2.0
 description:
   - Takes one look at the Kubernetes version and APIs, at each system's CRDs, controllers and node agents, at the
-    nodes' labels, and at the user's own rights. It does not wait, and writes nothing.
+    nodes' labels, and at the user's own rights. It writes nothing.
   - The task fails if a check does, and gives the way out for each.
   - A check whose objects the user may not read is neither passed nor failed. The task warns of it.
 author: The warmpool.k8s maintainers (@warmpool)
@@ -27,6 +27,10 @@ options:
     type: list
     elements: str
     default: []
+  wait_timeout:
+    description: Seconds to wait for the checks that fail, as after an install. V(0) looks once.
+    type: int
+    default: 0
   show:
     description: Print a line for each check, in place of Ansible's warnings.
     type: bool
@@ -91,6 +95,7 @@ MODULE = ClusterModule(
         "systems": {"type": "list", "elements": "str", "choices": list(SYSTEMS), "default": list(SYSTEMS)},
         "namespace": {"type": "str"},
         "skip": {"type": "list", "elements": "str", "default": []},
+        "wait_timeout": {"type": "int", "default": 0},
         "show": {"type": "bool", "default": False},
     },
     run,

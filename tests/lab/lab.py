@@ -13,7 +13,7 @@ from .errors import ApiError, LabError
 from .processes import Processes
 from .standins.loop import STARTED
 
-STANDINS = ("kubelet", "substrate", "fluid", "nvidia")
+STANDINS = ("kubelet", "substrate", "fluid", "nvidia", "charts")
 SIMULATED = (
     "Real: etcd, API server, controller manager, scheduler. "
     "Simulated: nodes, kubelets, and the Substrate, Fluid and NVIDIA controllers."

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 from ..cluster.client import Client
 from ..cluster.live import LiveWorld
 from ..common.errors import Failure
-from ..common.model import Api, Result
+from ..common.model import Api, Cause, Manifest, Readiness, Ref, Result
 from ..common.text import counted, did_you_mean, listed, sentence
 from ..common.world import Unreadable, World
 from ..entry.task import Task
+from ..kinds.core.pods import STARTUP_PATIENCE
 from ..kinds.installation import CheckResult, NeededRight, SystemChecks
 from ..kinds.systems import SYSTEMS
+from ..reconcile.wait import Member
+from ..reconcile.waiting import WaitFailed, checked_timeout, wait_for
 
 #: The checks that every system has, beside its own.
 KUBERNETES, RIGHTS = "kubernetes", "rights"
@@ -30,8 +34,11 @@ def run(task: Task) -> Result:
     wanted = _wanted(task.params["systems"], task.params["skip"])
     client, version = task.client, task.client.request("GET", "/version")["gitVersion"]
     own = [(system, name) for system, name in wanted if name in SYSTEMS[system].checks]
-    with LiveWorld(client) as world:
-        results = dict(zip(own, world.ask(lambda key: _run_check(SYSTEMS[key[0]].checks[key[1]], world), own)))
+    timeout, results = checked_timeout(task), _look(client, own)
+    if timeout and (failing := [_CheckTarget(*key) for key in own if results[key].passed is False]):
+        with suppress(WaitFailed):  # The next look says why.
+            wait_for(task, failing)
+        results = _look(client, own)
     for system, name in wanted:
         if name == KUBERNETES:
             results[system, name] = check_version(SYSTEMS[system], version)
@@ -58,11 +65,40 @@ def _wanted(systems: Sequence[str], skip: Sequence[str]) -> list[tuple[str, str]
     return wanted
 
 
-def _run_check(check: Callable[[World], CheckResult], world: World) -> CheckResult:
+def _look(client: Client, checks: Sequence[tuple[str, str]]) -> Results:
+    with LiveWorld(client) as world:
+        return dict(zip(checks, world.ask(lambda key: _run_check(*key, world), checks)))
+
+
+def _run_check(system: str, name: str, world: World) -> CheckResult:
     try:
-        return check(world)
+        return SYSTEMS[system].checks[name](world)
     except Unreadable as error:
         return CheckResult(None, f"this user has {error}", "grant it, or run the check as an administrator")
+
+
+class _CheckTarget(NamedTuple):
+    """A check, for the wait loop."""
+
+    system: str
+    name: str
+    word: str = "passed"
+
+    def find(self, world: World) -> Sequence[Member]:
+        return [(Ref("Check", self.system, self.name), None)]
+
+    def judge(self, ref: Ref, obj: Manifest | None, world: World) -> Readiness:
+        passed, message, hint = _run_check(self.system, self.name, world)
+        if passed is not False:
+            return Readiness.proven(message)
+        cause = Cause("CheckFailed", str(ref), message, hint, patience=STARTUP_PATIENCE)
+        return Readiness.not_ready("it does not pass yet", causes=[cause])
+
+    def explain(self, ref: Ref, obj: Manifest | None, readiness: Readiness, world: World, final: bool) -> Readiness:
+        return readiness
+
+    def conclude(self, ref: Ref, readiness: Readiness) -> Readiness:
+        return readiness
 
 
 def check_version(checks: SystemChecks, version: str) -> CheckResult:
@@ -115,4 +151,6 @@ def _outcome(results: Results) -> Result:
         return {"msg": summary, "checks": rows}
     titles = dict.fromkeys(SYSTEMS[row["system"]].system.title for row in failed)
     lines = ["  {system}/{name}: {message}; {hint}".format(**row) for row in failed]
-    raise Failure("NotInstalled", "\n".join([f"Not ready: {listed(titles)}. {summary}", *lines]), checks=rows)
+    causes = [Cause("CheckFailed", "{system}/{name}".format(**row), row["message"], row["hint"]) for row in failed]
+    message = "\n".join([f"Not ready: {listed(titles)}. {summary}", *lines])
+    raise Failure("NotInstalled", message, checks=rows, causes=[cause.as_result() for cause in causes])

@@ -4,10 +4,8 @@
   warmpool.k8s.preflight:
     systems: "{{ controllers_result.health.systems }}"
     skip: "{{ controllers_result.health.skip }}"
+    wait_timeout: "{{ 0 if ansible_check_mode else controllers_wait_timeout }}"
   register: controllers_health
-  until: controllers_health is succeeded or controllers_health.checks is not defined
-  retries: "{{ 1 if ansible_check_mode else [controllers_wait_timeout | int // 5, 1] | max }}"
-  delay: 5
   when:
     - controllers_result.health.systems | default([]) | length > 0
     - not (ansible_check_mode and controllers_result is changed)

@@ -189,7 +189,6 @@ def test_preview_install_and_a_second_run(site, fluid, repository):
     assert site.releases() == {"fluid": "1", DRA: "1"}
 
     site.create(FLUID_API, "ThinRuntime")
-    site.api.patch("apps/v1", "Deployment", "thinruntime-controller", "fluid-system", {"spec": {"replicas": 1}})
     assert not any(result.get("changed") for result in site.play(both))
     assert not site.plan(fluid={}, nvidia=None)["changed"]
 

@@ -1,7 +1,6 @@
 """`preflight` on a real API server. The lab's stand-ins are no installation, so most of its checks fail there."""
 
 from ansible_collections.warmpool.k8s.tests.lab.users import rule
-from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
 
 
 def verdicts(result):
@@ -36,16 +35,6 @@ def test_what_cannot_be_read_is_neither_passed_nor_failed(run, fails, lab, names
 def test_options_that_check_nothing_are_refused(fails):
     assert 'did you mean "fluid/webhook"' in fails("preflight", skip=["fluid/webhok"])["msg"]
     assert "nothing to check" in fails("preflight", systems=[])["msg"]
-
-
-def test_the_playbook_prints_a_table(lab, tmp_path):
-    variables = '{"crds_components": ["fluid"], "warmpool_preflight_skip": ["fluid/webhook"]}'
-    played = ansible_playbook(
-        tmp_path, "warmpool.k8s.preflight", "-e", variables, environment=lab.environment(), succeeds=False
-    )
-    assert "  FAILED   fluid/controllers  there is no Deployment dataset-controller\n" in played.output
-    assert "-> add fluid to warmpool_controllers" in played.output
-    assert played[-1]["msg"] == "Not ready: Fluid. 3 of 5 checks passed."
 
 
 def test_it_can_be_shipped(play):

@@ -5,7 +5,7 @@ import sys
 
 from ..api import Api
 from .actor_templates import ActorTemplates
-from .chart_pods import ChartPods
+from .chart_pods import ChartPods, EngineStarter
 from .fluid.advanced import AdvancedStatefulSets
 from .fluid.datasets import Datasets
 from .fluid.loads import DataLoads
@@ -21,7 +21,7 @@ STANDINS = {
     "substrate": [Substrate, ActorTemplates],
     "fluid": [Datasets, Runtimes, DataLoads, AdvancedStatefulSets],
     "nvidia": [Nvidia],
-    "charts": [ChartPods],
+    "charts": [ChartPods, EngineStarter],
 }
 
 if __name__ == "__main__":

@@ -51,3 +51,19 @@ class ChartPods(StandIn):
         self.api.apply(
             {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice", "metadata": metadata, "spec": spec}
         )
+
+
+class EngineStarter(StandIn):
+    """Fluid's chart leaves an engine's controller at 0 replicas, and Fluid starts it for a new Runtime."""
+
+    groups = ("data.fluid.io",)
+
+    def keys(self, obj):
+        is_new = obj["kind"].endswith("Runtime") and not obj.get("status")
+        return [(f"{obj['kind'].lower()}-controller",)] if is_new else []
+
+    def reconcile(self, name):
+        for deployment in self.api.list("apps/v1", "Deployment", fields=f"metadata.name={name}"):
+            is_helms = "meta.helm.sh/release-name" in deployment["metadata"].get("annotations", {})
+            if is_helms and not deployment["spec"]["replicas"]:
+                self.patch(deployment, {"spec": {"replicas": 1}})

@@ -6,4 +6,5 @@ crdUpgrade: {enabled: true}
 webhook: {enabled: true}
 runtime:
   thin: {enabled: false}
+  vineyard: {enabled: false}
 extra: []

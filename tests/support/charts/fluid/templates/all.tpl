@@ -1,4 +1,5 @@
-{{- $replicas := dict "dataset-controller" 1 "thinruntime-controller" (ternary 1 0 .Values.runtime.thin.enabled) }}
+{{- $replicas := dict "dataset-controller" 1 }}
+{{- range $engine, $it := .Values.runtime }}{{ $_ := set $replicas (print $engine "runtime-controller") (ternary 1 0 $it.enabled) }}{{ end }}
 {{- if .Values.webhook.enabled }}{{ $_ := set $replicas "fluid-webhook" 1 }}{{ end }}
 {{- range $name, $count := $replicas }}
 ---
