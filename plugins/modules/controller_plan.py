@@ -71,6 +71,10 @@ changes:
   returned: changed
   type: list
   elements: dict
+helm_version:
+  description: The version of the C(helm) on C(PATH).
+  returned: changed
+  type: str
 connection:
   description: Options that lead the module C(kubernetes.core.helm) to the same cluster.
   returned: changed

@@ -1,4 +1,4 @@
-"""The three Helm commands that write nothing: pull, show, and a dry run. kubernetes.core.helm does the writing."""
+"""The Helm commands that write nothing, such as pull and a dry run. kubernetes.core.helm does the writing."""
 
 from __future__ import annotations
 
@@ -61,6 +61,9 @@ class Helm:
         if done.returncode:
             raise Failure("Invalid", f"{path} is not a Helm chart: {_error(done)}")
         return dict(yaml.load(done.stdout, yaml.BaseLoader))
+
+    def version(self) -> str:
+        return self._run("version", "--template={{.Version}}").stdout.strip().removeprefix("v")
 
     def values_file(self, release: str, values: Manifest) -> str:
         path = self._folder / f"{release}.values.json"

@@ -94,6 +94,7 @@ def _hand_over(task: Task, helm: Helm, folder: Path, changes: list[tuple[Release
     missing = [name for name in names if not task.client.get(NAMESPACE, None, name)]
     return {
         "folder": str(folder),
+        "helm_version": helm.version(),
         "connection": _helm_connection(task, helm),
         "crds": saved("crds.json", [crd for plan, _ in changes if plan.after for crd in plan.after.crds()]),
         "templated_crds": saved("templated-crds.json", [crd for _, each in changes for crd in templated_crds(each)]),

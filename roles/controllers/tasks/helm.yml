@@ -7,6 +7,8 @@
     chart_ref: "{{ __controllers_change.chart or omit }}"
     values_files: ["{{ __controllers_change.values_file }}"]
     skip_crds: true
+    # Helm 4's server-side apply would conflict with the fields that Fluid writes itself, such as its webhook's CA.
+    server_side: "{{ omit if controllers_result.helm_version.startswith('3.') else 'false' }}"
     timeout: "{{ controllers_wait_timeout }}s"
     # The kubeconfig is the whole connection. The rest keeps K8S_AUTH_* and HELM_KUBE* from overriding it.
     kubeconfig: "{{ controllers_result.connection.kubeconfig }}"

@@ -240,6 +240,7 @@ def test_helms_own_failure_is_shown_without_the_values(site, fluid):
     message = played["Say why Helm failed"]["msg"]
     assert "Helm could not upgrade the release fluid" in message
     assert 'Invalid value: "********"' in message
+    assert site.plan(fluid={"chart": fluid["chart"]})["releases"][0]["action"] == "upgrade"
 
 
 def test_nvidias_old_release_keeps_its_names_and_is_proven_by_its_slices(site):

@@ -183,3 +183,22 @@ def test_an_actor_that_fails_frees_its_worker(fails, lab, namespace, actor_api, 
     resident = actor_api.start_actor(namespace, "agents")
     assert "all its workers are busy" in message(template)
     assert resident.state == "RUNNING"
+
+
+def test_shipped_it_finds_what_the_host_roles_prepared_and_what_manifests_name(play, lab, namespace, sandbox):
+    ours = {"warmpool/runtime.runsc": "true", "warmpool/gpu.count": "8"}
+    selecting = {"scheduling": {"nodeSelector": {"warmpool/runtime.runsc": "true"}}}
+    lab.api.patch("node.k8s.io/v1", "RuntimeClass", sandbox, patch=selecting)
+    lab.api.patch("v1", "Node", "gpu-1", patch={"metadata": {"labels": ours}})
+    node, other = ({"apiVersion": "v1", "kind": kind, "metadata": {"name": "node-1"}} for kind in ("Node", "Secret"))
+    options = {"namespace": namespace, "image": SIMULATED, "prepared_hosts": True, "definitions": [node, other]}
+    try:
+        (result,) = play([{"warmpool.k8s.probe": options}], path="shipped", succeeds=False)
+    finally:
+        lab.api.patch("v1", "Node", "gpu-1", patch={"metadata": {"labels": dict.fromkeys(ours)}})
+    verdicts = {row["name"]: row["passed"] for row in result["resources"]}
+    assert {name: verdicts[name] for name in ("node-1", sandbox, "gpu-1")} == {
+        "node-1": False,
+        sandbox: True,
+        "gpu-1": True,
+    }

@@ -111,7 +111,7 @@ def _nodes(world: World) -> CheckResult:
     if names := meant or (list(barred) if len(barred) == len(nodes) else []):
         message = f"atelet cannot run on {listed(names)}: {names[0]} {barred[names[0]]}"
         return CheckResult(False, message, "change the node's labels or taints, or the DaemonSet atelet")
-    return CheckResult(True, f"atelet fits {len(nodes) - len(barred)} of {counted(len(nodes), 'node')}")
+    return CheckResult(True, f"atelet may run on {len(nodes) - len(barred)} of {counted(len(nodes), 'node')}")
 
 
 def _obstacle(pod: Manifest, node: Manifest) -> str:
