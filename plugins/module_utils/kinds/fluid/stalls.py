@@ -27,7 +27,7 @@ LONGEST_MESSAGE = 600
 #: Errors about missing objects. We look those up ourselves, because the Events stay once the objects exist.
 _SUPERSEDED = re.compile(r'No dataset can be bound|(ThinRuntimeProfile|CacheRuntimeClass)\S* ".*" not found')
 _PREAMBLE = re.compile(r"^(Failed to \w+ (the )?ddc( engine)? due to( error)?|Process Runtime error) ")
-_CONTROLLER_HINT = "install Fluid, or check its controllers: kubectl get pods --namespace fluid-system"
+_CONTROLLER_HINT = "install Fluid, or check its controllers with the playbook warmpool.k8s.preflight"
 #: Deleting a Runtime whose claim is in use hangs, and leaves the claim Terminating for good.
 _RECREATE_HINT = "stop the pods that mount its claim, then delete the Runtime and create it again; the cache is lost"
 #: What each phase of a Dataset that was Bound means, and what to do about it.

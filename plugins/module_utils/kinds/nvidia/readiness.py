@@ -16,7 +16,7 @@ NUM_NODES = ("spec", "numNodes")
 #: Seconds that the controller needs at most to take up a domain.
 CONTROLLER_PATIENCE = 10
 
-_DRIVER_HINT = "install NVIDIA's DRA driver with compute domains switched on, or read its controller's log"
+_DRIVER_HINT = "install NVIDIA's DRA driver with compute domains, or check it with the playbook warmpool.k8s.preflight"
 
 
 def ignored_options(goal: Goal) -> dict[str, str]:
