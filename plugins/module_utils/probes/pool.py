@@ -78,8 +78,8 @@ class _PoolProbe:
     def _seconds_left(self) -> float:
         return max(1.0, self._started + float(self._task.params["wait_timeout"]) - time.monotonic())
 
-    def _choose(self) -> tuple[Worker, Mapping[str, str]]:
-        """A free worker, and the labels that tell its pool from all others. There may be no such labels."""
+    def _choose(self) -> tuple[Worker, Mapping[str, str] | None]:
+        """A free worker, and the labels that tell its pool from all others, or None if its labels do not."""
         if self._api.one_actor_per_worker and (
             problem := template_problem(self._task.client, self._template, self._pool)
         ):
@@ -95,12 +95,12 @@ class _PoolProbe:
         is_shared = any(worker.labels.items() <= other.labels.items() for other in workers if other not in own)
         labels = dig(self._pool, "metadata", "labels", default={})
         is_marked = any(name.startswith(AIM_PREFIX) for name in labels)
-        return worker, {} if is_shared or is_marked or worker.labels != labels else labels
+        return worker, None if is_shared or is_marked or worker.labels != labels else labels
 
     @contextmanager
-    def _aimed(self, worker: Worker, selector: Mapping[str, str]) -> Iterator[Mapping[str, str]]:
+    def _aimed(self, worker: Worker, selector: Mapping[str, str] | None) -> Iterator[Mapping[str, str]]:
         """An actor chooses by its pool's labels, which a worker copies only when its pod changes."""
-        if selector:
+        if selector is not None:
             yield selector
             return
         client, key = self._task.client, AIM_PREFIX + self._run_id
@@ -110,7 +110,7 @@ class _PoolProbe:
             if any(key in each.labels for each in self._api.workers().values()):
                 return []
             marks.write(client, POD, worker.namespace, worker.pod, {"annotations": {key: f"{time.time():.3f}"}})
-            return [Cause("LabelNotSeen", f"Pod {worker.pod}", "Substrate has not read its pool's labels again")]
+            return [Cause("LabelNotSeen", f"Pod {worker.pod}", "Substrate has not seen its pool's label", patience=10)]
 
         try:
             marks.write(client, pools, *self._place, {"labels": {key: "true"}})

@@ -37,4 +37,3 @@ def test_its_commands_lead_to_a_proven_fleet(make_lab, tmp_path):
     assert "DaemonSet fluid-system/csi-nodeplugin-fluid" in preview.output
     assert "read 9 bytes of simulated.txt" in dataset.output
     assert both["GPU node once"]["msg"] == "2 of 2 probes passed."
-    print(*(each.output for each in (preflight, preview, dataset, both)))
