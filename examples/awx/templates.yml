@@ -198,7 +198,9 @@ controller_templates:
         - *on_busy
         - question_name: Refuse unless the workers fit on other nodes?
           variable: warmpool_maintenance_require_room
-          <<: *boolean
+          type: multiplechoice
+          required: true
+          choices: ["false", "true"]
           default: "true"
 
   - name: warmpool status

@@ -46,7 +46,7 @@ def option_faults(spec, options, **constraints):
 
 @cache
 def product_text():
-    folders = ("roles", "playbooks")
+    folders = ("roles", "playbooks", "meta")
     return "".join(path.read_text() for folder in folders for path in (CHECKOUT / folder).rglob("*.yml"))
 
 
@@ -95,9 +95,8 @@ def is_accounted_for(document):
                 for item in document["collections"]
             )
     files = [path for folder in ("examples", "collections", "meta") for path in (CHECKOUT / folder).rglob("*.y*ml")]
-    return any(
-        contains(tree, document) for path in files for tree in subtrees(list(yaml.safe_load_all(path.read_text())))
-    )
+    texts = [path.read_text().replace("!unsafe ", "") for path in files]
+    return any(contains(tree, document) for text in texts for tree in subtrees(list(yaml.safe_load_all(text))))
 
 
 @pytest.mark.parametrize("place", EXAMPLES)
