@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
-_REASON = re.compile(r"[A-Z][a-z]+[A-Za-z]*")
+_REASON = re.compile(r"[A-Z]\w*[a-z]\w*")
 
 
 def nodes():
@@ -14,7 +14,9 @@ def nodes():
 
 def reasons(nodes):
     """Each word that is given for a parameter, or assigned to a name, called `reason`."""
-    positions = {node.name: names.index("reason") for node in nodes if "reason" in (names := _parameters(node))}
+    positions = {"_Stopped": 0}  # An exception that names no parameters.
+    for node in nodes:
+        positions |= {node.name: place for place, name in enumerate(_parameters(node)) if name.endswith("reason")}
     assigned = [pair for node in nodes for pair in _assignments(node)]
     constants = {name: value for name, value in assigned if name.isupper()}
     sources = [value for name, value in assigned if re.fullmatch(r"_?reasons?|\w+_reason", name.lower())]

@@ -20,7 +20,7 @@ def source():
 def explained(page):
     """The reasons in the first column of a page's tables."""
     cells = re.findall(r"^\| (`[^|]*)", page.read_text(), re.MULTILINE)
-    return set(re.findall(r"`([A-Z][a-z]\w*)`", " ".join(cells)))
+    return set(re.findall(r"`([A-Z]\w*[a-z]\w*)`", " ".join(cells)))
 
 
 def test_troubleshooting_has_every_reason(source):
@@ -32,8 +32,17 @@ def test_troubleshooting_has_every_reason(source):
 
 def test_troubleshooting_has_no_reason_that_the_code_has_lost(source):
     texts = {node.value for node in source if isinstance(node, ast.Constant)}
+    put_together = r"Dataset.+|Insufficient.+|.+NotObserved"
 
-    assert sorted(explained(TROUBLESHOOTING) - texts) == []
+    assert [reason for reason in explained(TROUBLESHOOTING) - texts if not re.fullmatch(put_together, reason)] == []
+
+
+def test_a_page_that_troubleshooting_refers_to_explains_those_reasons():
+    rows = re.findall(r"^\| (`[^|]*) \| \[.*\]\((\S+\.md)\S*\) \|$", TROUBLESHOOTING.read_text(), re.MULTILINE)
+
+    assert rows
+    for cell, page in rows:
+        assert set(re.findall(r"\w+", cell)) <= explained(TROUBLESHOOTING.with_name(page))
 
 
 def anchors(page):
