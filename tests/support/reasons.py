@@ -16,7 +16,8 @@ def reasons(nodes):
     """Each word that is given for a parameter, or assigned to a name, called `reason`."""
     positions = {"_Stopped": 0}  # An exception that names no parameters.
     for node in nodes:
-        positions |= {node.name: place for place, name in enumerate(_parameters(node)) if name.endswith("reason")}
+        if places := [place for place, name in enumerate(_parameters(node)) if name.endswith("reason")]:
+            positions[node.name] = places[0]
     assigned = [pair for node in nodes for pair in _assignments(node)]
     constants = {name: value for name, value in assigned if name.isupper()}
     sources = [value for name, value in assigned if re.fullmatch(r"_?reasons?|\w+_reason", name.lower())]
