@@ -1,29 +1,21 @@
 """A host that release 0.1.0 prepared sees no change from today's roles, and they can undo all of it."""
 
 import re
-import subprocess
 from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import mirror, playing
 from ansible_collections.warmpool.k8s.tests.hosts.gpu.equip import equip
+from ansible_collections.warmpool.k8s.tests.support import release
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-RELEASE = "2153715"
 RUNS = "systemctl show --property=InvocationID containerd warmpool-gpu nvidia-fabricmanager"
 
 
 @pytest.fixture
 def released(tmp_path):
-    """The environment in which Ansible finds that release."""
-    archive = subprocess.run(["git", "archive", RELEASE, "meta", "plugins", "roles"], cwd=CHECKOUT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this clone does not have commit {RELEASE}")
-    folder = tmp_path / "ansible_collections/warmpool/k8s"
-    folder.mkdir(parents=True)
-    subprocess.run(["tar", "--extract", "--directory", folder], input=archive.stdout, check=True)
-    return {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path), "PYTHONPATH": ""}
+    return release.install(tmp_path)
 
 
 def unlisted(host, names, footprint):

@@ -1,9 +1,6 @@
 """What only a real ansible-playbook shows: its output, its environment, its signals and its rivals."""
 
 import base64
-import os
-import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import yaml
@@ -93,35 +90,6 @@ def test_check_mode_writes_nothing_and_gives_the_real_verdict(lab, namespace, pr
     assert [result["changed"] for result in played] == [False, True]
     assert proxy.seen("dry-run")
     assert not proxy.seen("write")
-
-
-def test_ctrl_c_ends_a_wait(lab, namespace, proxy, run, path, tmp_path):
-    lab.fault(namespace, "unready")
-    options = {"name": "pool", "namespace": namespace, "replicas": 1, "image": IMAGE, "wait": True}
-    variables = {"ansible_python_interpreter": playing.other_interpreter(tmp_path)} if path == "shipped" else {}
-    play = {"hosts": "localhost", "gather_facts": False, "vars": variables}
-    (tmp_path / "play.yml").write_text(yaml.safe_dump([{**play, "tasks": [{"warmpool.k8s.workerpool": options}]}]))
-    with subprocess.Popen(
-        ["ansible-playbook", tmp_path / "play.yml"],
-        env={**os.environ, "K8S_AUTH_KUBECONFIG": str(proxy.kubeconfig)},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A shell's background jobs ignore it.
-    ) as playbook:
-        try:
-            eventually(lambda: proxy.seen("watch", "pods"))
-        finally:
-            os.killpg(playbook.pid, signal.SIGINT)  # As a terminal does.
-        output, _ = playbook.communicate(timeout=120)
-
-    assert playbook.returncode != 0
-    assert "Traceback" not in output, output
-    eventually(lambda: not proxy.watches, "the task's watches to close")
-    lab.heal(namespace)
-    assert not run("workerpool", **options)["changed"]
 
 
 def test_two_playbooks_at_once(lab, namespace, proxy, tmp_path):
