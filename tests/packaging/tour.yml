@@ -28,6 +28,8 @@
       warmpool.k8s.workerpool_info: {all_namespaces: true}
     - name: Keep a config [sandbox_config]
       warmpool.k8s.sandbox_config: {name: gvisor, default: true}
+    - name: List configs [sandbox_config_info]
+      warmpool.k8s.sandbox_config_info:
     - name: Keep a Dataset [dataset]
       warmpool.k8s.dataset: {namespace: agents, name: models, placement: Shared, wait: true}
     - name: Keep its Runtime [runtime]
@@ -56,6 +58,11 @@
     - name: Rehearse a drain [node_drain]
       warmpool.k8s.node_drain: {nodes: [{name: node-1}]}
       check_mode: true
+    - name: Find no controller to remove [controller_plan]
+      warmpool.k8s.controller_plan: {releases: {fluid: {state: absent}}}
+    - name: Preview a probe [probe]
+      warmpool.k8s.probe: {namespace: agents, targets: [{kind: Dataset, name: models}]}
+      check_mode: true
     - name: Sum it up [report]
       warmpool.k8s.report: {html: "{{ report_file }}"}
 
@@ -73,5 +80,7 @@
           warmpool.k8s.workerpool: {namespace: agents, name: gvisor, replicas: 1, allow_disruption: false}
         - name: Refuse a load that the engine cannot run [data_load]
           warmpool.k8s.data_load: {namespace: agents, name: models}
+        - name: Refuse a cluster whose controllers are simulated [preflight]
+          warmpool.k8s.preflight: {systems: [fluid]}
         - name: Refuse to call nothing ready [wait]
           warmpool.k8s.wait: {resources: [{kind: WorkerPool, name: missing, namespace: agents}], wait_timeout: 0}

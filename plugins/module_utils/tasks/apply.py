@@ -87,7 +87,13 @@ def _account(outcome: RunOutcome, failure: Failure) -> Result:
         for key, state in (("written", True), ("not_written", False), ("uncertain", None))
     }
     lines = [failure.msg, f"{len(names['written'])} of {counted(len(planned), 'planned change')} were made."]
-    for key, title in (("written", "Written"), ("not_written", "Not written"), ("uncertain", "Perhaps written")):
-        lines += [f"{title}: {listed(names[key])}."] if names[key] else []
+    undone = set(map(str, outcome.rolled_back))
+    groups = {
+        "Written": [name for name in names["written"] if name not in undone],
+        "Written and rolled back": [name for name in names["written"] if name in undone],
+        "Not written": names["not_written"],
+        "Perhaps written": names["uncertain"],
+    }
+    lines += [f"{title}: {listed(group)}." for title, group in groups.items() if group]
     failure.msg = "\n".join([*lines, "Once the cause is fixed, the same task completes the rest."])
     return dict(names)

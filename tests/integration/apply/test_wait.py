@@ -66,7 +66,8 @@ def test_one_pool_reads_only_its_own_objects(run, namespace, proxy):
     run("workerpool", namespace=namespace, kubeconfig=proxy.kubeconfig, wait=True, **pools("p")[0])
     lists = [request for request in proxy.seen("read", f"/namespaces/{namespace}/") if "limit" in request.query]
     assert lists
-    assert all("Selector" in "".join(request.query) for request in lists)
+    unselected = {request.path.rpartition("/")[2] for request in lists if "Selector" not in "".join(request.query)}
+    assert unselected <= {"limitranges"}  # They decide what a new worker requests.
 
 
 def test_rights_in_single_namespaces_are_enough_for_many(run, lab):
