@@ -170,12 +170,8 @@ def test_without_kubernetes_core_or_helm_it_says_what_to_install(site):
     assert "Install Helm" in result["msg"]
 
 
-def test_preview_install_and_a_second_run(site, fluid, repository):
+def test_an_install_leaves_nothing_to_change(site, fluid, repository):
     both = {"fluid": fluid, "nvidia": {"chart": repository}}
-    preview = site.play(both, "--check")
-    assert "DaemonSet fluid-system/csi-nodeplugin-fluid" in preview.output
-    assert (site.releases(), site.api.list(*CRD), site.api.find("v1", "Namespace", "fluid-system")) == ({}, [], None)
-
     # As under AWX's credential, and with a variable that would lead Helm alone elsewhere.
     job = {
         "K8S_AUTH_HOST": site.lab.server,
@@ -189,7 +185,7 @@ def test_preview_install_and_a_second_run(site, fluid, repository):
     assert site.releases() == {"fluid": "1", DRA: "1"}
 
     site.create(FLUID_API, "ThinRuntime")
-    assert not any(result.get("changed") for result in site.play(both))
+    assert not site.plan(**both)["changed"]
     assert not site.plan(fluid={}, nvidia=None)["changed"]
 
 
@@ -252,7 +248,7 @@ def test_nvidias_old_release_keeps_its_names_and_is_proven_by_its_slices(site):
     old_chart = site.chart(DRA, name=old, version="25.12.0")
     site.helm("install", "gpus", old_chart, "-n", space, "--set", "resources.gpus.enabled=false")
 
-    played = site.play({"nvidia": {"chart": site.chart(DRA), "values": {}}}, succeeds=False, warmpool_wait_timeout=5)
+    played = site.play({"nvidia": {"chart": site.chart(DRA), "values": {}}}, succeeds=False, warmpool_wait_timeout=1)
     assert "no ResourceSlice of compute-domain.nvidia.com for gpu-1" in played[-1]["msg"]
     assert [item["metadata"]["name"] for item in site.api.list("apps/v1", "DaemonSet", space)] == [
         f"{old}-kubelet-plugin"

@@ -25,7 +25,7 @@ def test_its_commands_lead_to_a_proven_fleet(make_lab, tmp_path):
         (tmp_path / name).write_text(json.dumps(variables))
 
     environment = helm_environment(tmp_path) | lab.environment()
-    preflight, preview, _, dataset, _, both = (
+    preflight, preview, first, dataset, second, both = (
         ansible_playbook(
             tmp_path, *shlex.split(line, comments=True), environment=environment, succeeds="# Fails" not in line
         )
@@ -35,5 +35,9 @@ def test_its_commands_lead_to_a_proven_fleet(make_lab, tmp_path):
     assert "-> add fluid to warmpool_controllers" in preflight.output
     assert preflight[-1]["msg"] == "Not ready: Fluid. 2 of 6 checks passed."
     assert "DaemonSet fluid-system/csi-nodeplugin-fluid" in preview.output
+    # The preview wrote nothing, and the second run has no work for Helm.
+    steps = ("Check and preview the change", "Apply the charts' CRDs", "Create the namespaces")
+    assert all(first[step]["changed"] for step in steps)
+    assert not second[steps[0]]["changed"]
     assert "read 9 bytes of simulated.txt" in dataset.output
     assert both["GPU node once"]["msg"] == "2 of 2 probes passed."
