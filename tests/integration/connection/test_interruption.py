@@ -101,7 +101,7 @@ def test_an_async_task_outlives_its_playbook(lab, namespace, proxy, playbook):
     killed = threading.Event()
     proxy.on("read", after(lambda: killed.wait(60)))
 
-    with playbook({"warmpool.k8s.apply": {"definitions": [config_map]}, "async": 120, "poll": 30}) as stop:
+    with playbook({"warmpool.k8s.apply": {"definitions": [config_map]}, "async": 120, "poll": 1}) as stop:
         eventually(lambda: proxy.seen("read"))
         stop(signal.SIGKILL)
         killed.set()
