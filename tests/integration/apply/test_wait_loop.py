@@ -78,6 +78,7 @@ def test_a_server_that_falls_silent_leaves_no_cause_that_was_not_seen(run, lab, 
 
 
 def test_a_wait_that_goes_well_reads_no_log_and_no_controller(run, namespace, proxy):
+    run("workerpool", namespace=namespace, **POOL)
     run("workerpool", namespace=namespace, kubeconfig=proxy.kubeconfig, wait=True, **POOL)
     assert proxy.seen("read", "/pods$")
     assert not proxy.seen("read", "/log$|^/api/v1/pods")
