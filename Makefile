@@ -5,7 +5,7 @@ TESTS := $(RUN) python -m ansible_collections.warmpool.k8s.tests
 # Some test files share a lab or a host, and run in order.
 PYTEST := $(RUN) pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: help demo lab lint test test-unit test-packaging test-compat test-hosts test-vm test-hosts-setup benchmark dist reference
+.PHONY: help demo lab lint test test-unit test-slow test-packaging test-compat test-hosts test-vm test-hosts-setup benchmark dist reference
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -24,7 +24,7 @@ lint: .venv/.test  ## ruff, mypy and ansible-lint
 	$(RUN) ansible-lint
 
 test: .venv/.test  ## Unit and integration tests
-	$(PYTEST)
+	$(PYTEST) -m 'not slow'
 
 test-unit: .venv/.test  ## Only the tests that need no lab
 	$(PYTEST) tests/unit
@@ -36,7 +36,10 @@ test-compat: .venv/.test  ## The oldest and newest Python, ansible-core and kube
 	$(TESTS).compat
 
 test-hosts: test-hosts-setup  ## The host roles on disposable containers (root, Debian)
-	$(RUN) pytest tests/hosts -m 'not vm' --numprocesses 2
+	$(RUN) pytest tests/hosts -m 'not vm and not slow' --numprocesses 2
+
+test-slow: test-hosts-setup  ## What test and test-hosts leave out for time; run it before a release (root, Debian)
+	$(PYTEST) -m slow tests/integration tests/unit tests/hosts
 
 test-vm: test-hosts-setup  ## Modules, udev, KVM and a reboot on an emulated machine (root, Debian)
 	tests/hosts/install qemu-system-x86 e2fsprogs

@@ -1,5 +1,6 @@
 """gpu_host beyond its molecule scenario: real apt, dnf, systemd and containerd, with a stand-in GPU and packages."""
 
+import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import playing
 from ansible_collections.warmpool.k8s.tests.hosts.gpu.equip import (
     configure_as_nvidia_ctk,
@@ -63,6 +64,7 @@ def test_adopted_driver_is_kept_followed_and_left(host):
     assert (version(host, "nvidia-driver-cuda"), version(host, "nvidia-imex")) == (OLD, "")
 
 
+@pytest.mark.slow
 def test_rhel_gets_its_stream_and_locks_and_loses_them_again(host):
     variables = {**equip(host, "hgx"), "gpu_host_driver_branch": "590"}
     pose_as_rhel(host)
@@ -96,6 +98,7 @@ ExecStart=sh -c 'test ! -e /usr/bin/nvidia-container-runtime || cp /root/with-nv
 """
 
 
+@pytest.mark.slow
 def test_failing_step_says_why_and_k3s_adds_the_handler_itself(host):
     variables = equip(host)
     driver_by_hand(host, OLD)

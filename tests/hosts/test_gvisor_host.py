@@ -26,6 +26,7 @@ def gvisor(host):
     return run
 
 
+@pytest.mark.slow
 def test_a_tarball_replaces_loose_files_and_another_tarball_as_a_whole(host, gvisor):
     configure_as_nvidia_ctk(host)
     gvisor(version=int(mirror.LOOSE))
@@ -62,6 +63,7 @@ def test_a_bad_download_or_flag_keeps_the_old_install(host, gvisor):
     assert playing.footprint(host) == before
 
 
+@pytest.mark.slow
 def test_an_archive_on_the_controller_travels_only_when_it_is_new(host, tmp_path):
     host.run("useradd -m deploy; cp -r /root/.ssh ~deploy; chown -R deploy ~deploy")
     host.write("/etc/sudoers.d/deploy", "deploy ALL=(ALL) NOPASSWD: ALL\n", "440")
@@ -88,6 +90,7 @@ def test_an_archive_on_the_controller_travels_only_when_it_is_new(host, tmp_path
     assert host.run("find ~deploy -name '*.bz2'") == ""
 
 
+@pytest.mark.slow
 def test_a_host_that_calls_itself_rhel_gets_its_release_relabelled(host, gvisor):
     host.run("rm /etc/os-release /etc/debian_version")
     host.write("/etc/redhat-release", "Red Hat Enterprise Linux release 9.4 (Plow)\n")
@@ -141,6 +144,7 @@ def test_nvproxy_needs_a_driver_that_runsc_lists(host, gvisor, driver, listed):
     assert ('nvproxy = "true"' in host.run("cat /etc/containerd/runsc.toml", check=False)) == listed
 
 
+@pytest.mark.slow
 def test_it_works_with_containerd_1_6_and_puts_back_the_file_that_it_found(new_host):
     host = new_host(suite="bookworm")
     mirror.serve(host)

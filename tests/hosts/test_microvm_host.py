@@ -51,6 +51,7 @@ def test_a_host_with_mshv_is_refused_with_every_other_problem(host):
     assert playing.footprint(host) == before
 
 
+@pytest.mark.slow
 def test_a_busy_module_owes_a_reboot_until_one_is_allowed(host):
     host.run("modprobe kvm_intel; echo 1 >/sys/module/kvm_intel/refcnt")
     boot = host.run(BOOT_ID)
@@ -65,6 +66,7 @@ def test_a_busy_module_owes_a_reboot_until_one_is_allowed(host):
     assert host.run(BOOT_ID) != boot
 
 
+@pytest.mark.slow
 def test_the_kubelet_is_restarted_for_new_huge_pages_only(host):
     host.run("systemd-run --quiet --unit=kubelet sleep infinity")
     started = "systemctl show --property=InvocationID kubelet"

@@ -1,5 +1,6 @@
 """The module `probe` against a real kubelet and containerd."""
 
+import pytest
 from ansible_collections.warmpool.k8s.tests.hosts import kubelet
 from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_crds
 from ansible_collections.warmpool.k8s.tests.support.running import Runner
@@ -23,6 +24,7 @@ def dataset_on_folder(lab, name, folder):
     return {"kind": "Dataset", "name": name}
 
 
+@pytest.mark.slow
 def test_a_probe_passes_only_on_what_its_pod_saw(new_host, tmp_path):
     host = new_host(cgroup_v2=False)
     with kubelet.KubeletLab(tmp_path, crds=bundled_crds("fluid")) as lab:

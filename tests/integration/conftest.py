@@ -21,7 +21,7 @@ def fails(run):
     return run.fails
 
 
-@pytest.fixture(params=playing.PATHS)
+@pytest.fixture(params=["controller", pytest.param("shipped", marks=pytest.mark.slow)])
 def path(request):
     """Both execution paths: in the controller's worker, and as a shipped module."""
     return request.param

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import pytest
 from ansible_collections.warmpool.k8s.tests.lab.nodes import node
 from ansible_collections.warmpool.k8s.tests.packaging.commands import CHECKOUT
 from ansible_collections.warmpool.k8s.tests.support.actors import fences
@@ -24,6 +25,7 @@ def play(lab, folder, command, shown):
         assert re.search(".*".join(re.escape(part.strip()) for part in line.split("...")), output), played.output
 
 
+@pytest.mark.slow
 def test_the_guide_crashes_no_actor(make_lab, tmp_path):
     lab = make_lab(crds=bundled_crds("substrate"), nodes=[node("node-1"), node("node-2")], actor_api="baseline")
     for name, text in FILES:

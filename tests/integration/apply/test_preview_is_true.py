@@ -62,7 +62,7 @@ EDITS = [drop, rename, reorder, switch_state, resize, upgrade]
 SLIPS = [undefine, misspell]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_the_real_run_does_what_the_preview_said(run, lab, namespace, seed):
     def workloads(inputs, allowed=True, check=False):
         fixed = {"warmpool_namespace": namespace, "workloads_set": namespace, "workloads_prune": True}

@@ -217,6 +217,7 @@ def test_a_server_that_dies_during_a_wait_does_not_hold_it_either(lab, namespace
     assert result["changed"]
 
 
+@pytest.mark.slow
 def test_a_restart_of_the_server_during_a_wait(make_lab):
     own = make_lab(crds=bundled_crds("substrate"), nodes=fleet())
     own.fault("default", "unready")

@@ -96,6 +96,7 @@ def test_a_waiting_task_cleans_up_and_ends(lab, namespace, proxy, playbook, numb
 
 
 @pytest.mark.parametrize("path", ["shipped"])
+@pytest.mark.slow
 def test_an_async_task_outlives_its_playbook(lab, namespace, proxy, playbook):
     config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "it", "namespace": namespace}}
     killed = threading.Event()

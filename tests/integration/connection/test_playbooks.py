@@ -3,6 +3,7 @@
 import base64
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import yaml
 from ansible_collections.warmpool.k8s.tests.lab.api import eventually
 from ansible_collections.warmpool.k8s.tests.lab.proxy import after
@@ -92,6 +93,7 @@ def test_check_mode_writes_nothing_and_gives_the_real_verdict(lab, namespace, pr
     assert not proxy.seen("write")
 
 
+@pytest.mark.slow
 def test_two_playbooks_at_once(lab, namespace, proxy, tmp_path):
     def playbook(team):
         pools = [pool_manifest(namespace, f"pool-{number}", replicas=0) for number in range(10)]

@@ -58,6 +58,7 @@ def test_a_pinned_ref_is_installed_only_if_every_file_is_right(server, play_crd,
     assert mirror.logins == {"Basic cm9ib3Q6aHVudGVyMmh1bnRlcjI="}
 
 
+@pytest.mark.slow
 def test_the_known_releases_replace_the_bundled_crds(server, play_crd, mirror, reference):
     components = ["substrate", "fluid", "nvidia"]
     newer = [{"component": "fluid", "ref": "a826600a43221c5b99f6185d3ce926a700c37008"}]

@@ -71,6 +71,7 @@ def test_every_engine_on_the_bundled_crds(pair, engine):
 
 
 @pytest.mark.parametrize("release", LACKING)
+@pytest.mark.slow
 def test_every_engine_on_upstreams_crds(make_lab, reference, release):
     lab = make_lab(crds=[reference / "upstream/fluid" / release], nodes=fleet(), standins=("kubelet", "fluid"))
     run = Runner(lab.kubeconfig)
@@ -120,7 +121,7 @@ def test_creating_without_replicas_says_that_there_will_be_no_workers(pair):
 
 
 def test_bad_names_and_tiers_are_refused_together_before_writing(pair, lab):
-    refused = pair.runtime(engine="alluxio", name="20-alluxio", tiers=[{"medium": "SSD"}], fails=True)
+    refused = pair.runtime(engine="alluxio", name="20-alluxio", replicas=1, tiers=[{"medium": "SSD"}], fails=True)
     assert [finding["path"] for finding in refused["findings"]] == ["metadata.name", "spec.tieredstore.levels[0].quota"]
     assert "starting with a letter" in refused["msg"]
     assert lab.api.list(API, "AlluxioRuntime", pair.namespace) == []

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 import yaml
 from ansible_collections.warmpool.k8s.plugins.plugin_utils import bundled
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
@@ -14,6 +15,7 @@ from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playb
 PAGE = (Path(__file__).parents[3] / "docs/getting-started.md").read_text()
 
 
+@pytest.mark.slow
 def test_its_commands_lead_to_a_proven_fleet(make_lab, tmp_path):
     lab = make_lab(nodes=fleet(), actor_api="baseline")
     saved = re.findall(r"Save this as `(.*?)`.*?```yaml\n(.*?)```", PAGE, re.DOTALL)

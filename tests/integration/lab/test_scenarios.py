@@ -4,6 +4,7 @@ import re
 import shutil
 import socket
 
+import pytest
 from ansible_collections.warmpool.k8s.tests.packaging.commands import CHECKOUT, install, run
 
 
@@ -29,10 +30,12 @@ def test_demo(tmp_path):
     assert kubeconfig.read_text() == "not for the demo"
 
 
+@pytest.mark.slow
 def test_site_scenario():
     assert_passed(run("tests/run", "molecule", "test", cwd=CHECKOUT), steps=6)
 
 
+@pytest.mark.slow
 def test_a_users_scenario_outside_the_checkout(tmp_path):
     run("ansible-galaxy", "collection", "build", "--output-path", tmp_path / "dist", CHECKOUT)
     collection = install(next((tmp_path / "dist").iterdir()), tmp_path / "collections")

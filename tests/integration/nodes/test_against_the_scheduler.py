@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from ansible_collections.warmpool.k8s.tests.support.random_fleets import NAMESPACES, SETTING, random_fleet
 from ansible_collections.warmpool.k8s.tests.support.running import Runner
 
@@ -53,6 +54,7 @@ def shortages_of(row):
     return found
 
 
+@pytest.mark.slow
 def test_agreement(make_lab):
     lab = make_lab(standins=(), controller_manager=False)
     fleets = [random_fleet(seed) for seed in range(FLEETS)]

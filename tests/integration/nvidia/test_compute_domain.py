@@ -164,6 +164,7 @@ def test_a_wait_goes_on_until_a_clique_appears(lab, run, namespace):
     assert results[0]["resources"][0]["readiness"]["state"] == "ready"
 
 
+@pytest.mark.slow
 def test_every_upstream_release(make_lab, reference):
     lab = make_lab(standins=("kubelet", "nvidia"))
     lab.add_node("node-1")

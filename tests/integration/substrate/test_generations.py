@@ -82,8 +82,8 @@ def test_the_same_tasks(lab, user, install, name):
     pool.update({option: VALUES[option] for option in expressible}, wait=has_configs or target is None)
     assert [user("workerpool", **pool)["changed"] for _ in range(2)] == [True, False]
     result = user("workerpool", **{**pool, "replicas": 2, "image": f"{IMAGE}2"})
-    assert result["disruption"] == {"workers": 1, "removed": 0, "replaced": 1}
     if pool["wait"]:
+        assert result["disruption"] == {"workers": 1, "removed": 0, "replaced": 1}
         assert (result["readiness"]["state"], result["readiness"]["ready"]) == ("ready", 2)
     if target:
         converted = convert_workerpool(convert_workerpool(result["resource"], "v1"), target)

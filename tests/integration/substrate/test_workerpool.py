@@ -21,6 +21,7 @@ def stored(lab, namespace):
     return lambda: lab.api.find(VERSION, "WorkerPool", "p", namespace)
 
 
+@pytest.mark.parametrize("path", ["controller", "shipped"])
 def test_lifecycle(play, lab, namespace, path, tmp_path):
     identity = {"name": "p", "namespace": namespace}
     created, updated, diff = prove_lifecycle(
