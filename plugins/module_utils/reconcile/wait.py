@@ -249,7 +249,8 @@ def _follow(
             board.update(touched, started)
             now = time.monotonic()
             outcome = outcome_at(now)
-            if outcome and (outcome.reason in (None, "Timeout") or _rests_on_silence(outcome.rows, now)):
+            is_final = outcome and (outcome.reason in (None, "Timeout") or outcome.soaked is not None)
+            if is_final or (outcome and _rests_on_silence(outcome.rows, now)):
                 board.update(world.confirm(), started)  # A watch that has died looks like one with no news.
                 now = time.monotonic()
                 outcome = outcome_at(now)

@@ -18,7 +18,9 @@ from ..common.text import listed
 from ..common.values import dig, pick
 from ..entry.task import Task
 from ..kinds.rules.metadata import check_metadata
+from ..kinds.substrate.disruption import changes_template
 from ..kinds.substrate.pool import KIND
+from ..kinds.substrate.pool_spec import replicas
 from ..nodes.atelet import warn_of_taints
 from ..reconcile.catalog import Catalog
 from ..reconcile.intents import Intent, listed_options, manifests_of, option_intent
@@ -66,7 +68,7 @@ def _demands(task: Task) -> list[Demand]:
             pool, problems = _draft(intent, stored)
             findings += [intent.locate(problem) for problem in problems if problem.severity == ERROR]
             if not findings:
-                replaces = stored is not None and KIND.disruption(stored, pool, world).replaced > 0
+                replaces = stored is not None and changes_template(stored, pool) and all(map(replicas, (stored, pool)))
                 demands.append(Demand(pool, stored is not None, replaces))
     refuse_errors(findings)
     demands, unreadable = with_limit_ranges(task.client, demands)
