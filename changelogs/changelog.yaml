@@ -98,3 +98,336 @@ releases:
           name: node_entries
           namespace: null
     release_date: '2026-12-25'
+  0.2.0:
+    changes:
+      breaking_changes:
+        - A ComputeDomain's ``min_ready`` and ``single_clique`` are refused without
+          ``wait_for=formed``. They were ignored.
+        - A Node has the label ``warmpool/runtime.HANDLER`` only while its running
+          containerd has that handler.
+        - A containerd handler on k0s or MicroK8s is refused. It went to a file that
+          they do not read.
+        - A report is not ready if the cluster lacks one of its ``namespaces``.
+        - A wait fails if someone has overwritten or deleted what the task wrote.
+        - An image with a space, a quantity of 8Ei or more, a claim template named
+          like a number or boolean, and a Runtime's ``min_ready`` above its ``replicas``
+          are refused before any write. None of them could become ready.
+        - Deleting a Secret, PriorityClass or ServiceAccount that a stored Dataset
+          or pool names is a disruption.
+        - Input that holds the mask ``********`` in place of a credential is refused.
+        - The report lists DataLoads, so one that has failed makes it not ready.
+        - '``compute_domain_info`` refuses ``min_ready`` and ``single_clique`` without
+          ``wait_for=formed``. They were ignored.'
+        - '``microvm_host`` refuses Kata''s handlers other than qemu on arm64, and
+          ``kata-fc`` on a containerd 2 that does not unpack its images into devmapper.'
+        - '``validate`` refuses a misspelt field of a Fluid component. A document
+          with a field that no schema describes has the verdict ``unchecked``, and
+          the field is listed in ``notes``.'
+        - allow_disruption - ``false`` now also refuses to delete a Namespace with
+          content, a running workload, a bound claim, a Runtime with a cache, a ComputeDomain
+          with nodes, or a SandboxConfig or Secret in use; to overwrite a SandboxConfig's
+          version; and to take an object from another set.
+        - apply - a CRD change that would drop fields of stored objects is refused,
+          as by ``crd``.
+        - apply - a second default SandboxConfig for one class is refused, unless
+          the batch clears the first.
+        - apply - pruning is refused if the batch keeps nothing, or if it would take
+          a Runtime that the inputs keep.
+      bugfixes:
+        - A blank survey answer no longer hides the inventory's value, and pasted
+          manifests add to the inventory's.
+        - A handler that containerd would not take is refused before a role's first
+          change.
+        - A variable whose name nearly matches an unset one of the collection's now
+          warns, and a run that would delete or disrupt anything fails.
+        - All cluster modules - a task stops writing when its playbook is killed.
+        - All cluster modules - every request has a total time limit, and a wait ends
+          within a second of ``wait_timeout``.
+        - All cluster modules - kubeconfigs are read as kubectl reads them. That covers
+          an intermediate CA, several YAML documents, the choice among several credentials,
+          ``as-user-extra`` and an ``https`` proxy signed by the cluster's CA.
+        - All cluster modules - messages quote a failing exec plugin and a gateway's
+          refusal, and name an object that is too large.
+        - All cluster modules - relative paths and ``SSL_CERT_FILE`` mean the same
+          in the controller as in a shipped module.
+        - All cluster modules - the option ``no_proxy`` adds to ``NO_PROXY``.
+        - All waits - when the API server falls silent, no cause is stated that was
+          not seen.
+        - All waits, report - a pod on a Node that is not Ready or is gone no longer
+          counts, nor does one that restarted less than 10 s ago. A run that was green
+          with such pods is now red.
+        - An undefined variable in a playbook's inputs fails the run by name. It used
+          to count as an empty value, which could prune every pool.
+        - ComputeDomain stalls name their cause for refused daemon pods, a template's
+          real owner and a CRD that is older than the controller.
+        - Every write holds only if the object is as the guard saw it; otherwise it
+          is planned again.
+        - Fluid stalls name their cause for a Dataset that is Failed or Updating,
+          a deleted workload in any phase, refused fuse pods and a claim that does
+          not bind.
+        - Hints no longer advise deleting a claim template that a finalizer holds,
+          a claim that is not Fluid's, or a Runtime whose claim is in use.
+        - The host roles work after ``nvidia-ctk runtime configure``, on containerd
+          2.0.0 to 2.0.5, and on k3s or RKE2 with another ``data-dir``.
+        - The limits of size hold for inline manifests and option lists too.
+        - The playbook ``hosts`` runs ``gpu_host`` before ``gvisor_host`` also when
+          an earlier host of the batch has no GPU.
+        - The playbooks ``hosts`` and ``site`` now fail where a drain or a taint would
+          evict pods under ``warmpool_allow_disruption=false``, or while a variable
+          looks misspelt.
+        - Undoing a file that existed also restores its owner.
+        - Waiting for a ComputeDomain's deletion also waits for its daemons.
+        - '``gpu_host`` gives NVLink 5 boards ``infiniband-diags`` and ``ib_umad``,
+          pins every branch that NVIDIA has a pin for, and names the branches on offer
+          when one is missing.'
+        - '``kata-clh-runtime-rs`` finds its configuration in Kata releases before
+          3.30.0.'
+        - '``scale`` fails on a number outside the bounds of the pool''s autoscaler.'
+        - '``teardown`` fails under ``warmpool_allow_disruption: false`` if it would
+          end running workers.'
+        - '``validate`` checks the ``workloads_*`` variables and the inventory''s
+          node labels and taints, and so may now fail.'
+        - allow_disruption - count only running workers, so that the way back from
+          a bad image is not refused.
+        - apply - a Job that cannot start or has failed now fails a wait, and so does
+          a StatefulSet whose pods keep an old spec under ``OnDelete``. A StatefulSet
+          with a ``partition`` is ready once that is updated.
+        - apply - a copied ``warmpool/set`` label no longer makes an object a member
+          of that set.
+        - apply - accept a Pod whose RuntimeClass, ServiceAccount or PriorityClass
+          is in the same batch.
+        - apply - check mode tries a new manifest by server-side apply, as the real
+          run writes it.
+        - apply - remove a key that leaves a Secret's ``stringData``, and fields that
+          ``kubectl apply`` had set.
+        - crd - the bundled set has ActorTemplate, without which Substrate's controller
+          exited after two minutes, and CSIDriverConfig.
+        - node - a ``NoExecute`` taint, and the removal of a label that a pool or
+          a cache selects, name what they hit.
+        - node_drain - a drain whose cordon someone lifts now fails and returns ``cordoned=false``.
+          It used to end green.
+        - node_drain - a pod that comes back despite the cordon is named in a warning,
+          and no longer evicted until the timeout.
+        - node_drain - an eviction whose reply is lost is counted.
+        - node_drain - the warning names the caches that lose a master or workers.
+        - on_immutable - ``recreate`` covers every field that the server keeps immutable,
+          and edits written by ``store``.
+        - wait - ``state=absent`` by selector waits for terminating workers, as it
+          does by name.
+        - wait - an option that would have no effect is refused, such as ``min_ready``
+          for a Node or with ``state=absent``, or a blank ``name``.
+        - workerpool - a Deployment that ``--cascade=orphan`` left behind no longer
+          fails the wait, as the controller adopts it.
+        - workerpool - a new toleration for the pool's own sandbox class is waited
+          for.
+        - workerpool - a pool where no actor can start says so in its verdict.
+        - workerpool - the cause of a Pending worker names a cordon, or the label
+          that a microVM pool needs.
+      major_changes:
+        - Every playbook runs for each host of the group ``warmpool_clusters``, with
+          that cluster's own credentials and inputs. Without the group, ``localhost``
+          is the one cluster.
+        - The module ``data_load`` and the option list ``data_loads`` warm a Fluid
+          cache, refuse a load that would stall, and report ``loaded`` and ``cached``
+          apart.
+        - The module ``export`` writes a cluster's objects as ``warmpool_*`` variables,
+          without defaults, status or credentials.
+      minor_changes:
+        - A Runtime that is being set up names the step that Fluid is at.
+        - A run warns if it found no inputs, or if ``--limit`` leaves out the workloads.
+        - A v1 pool with no limits, a v1 asset outside ``gs://`` and ``s3://``, and
+          a pool whose name's 30th character is a dot get a warning.
+        - All cluster modules - SOCKS5 proxies work, with the package PySocks.
+        - All cluster modules - every failed task returns ``causes``.
+        - All cluster modules - the option ``cluster_uid`` makes a task fail on any
+          cluster but the one that is meant.
+        - All waits - a stall that no rule explains is explained from Warning Events,
+          false conditions, the end of a container's log and the controller's last
+          error. Objects that fail alike share one cause.
+        - All waits - they end within seconds where the controller is provably absent,
+          and at once on a finished Pod, a failed Job, a paused Deployment or ``ProgressDeadlineExceeded``.
+        - The drain of the playbook ``hosts`` honours ``warmpool_on_busy``.
+        - The host roles keep their package names, addresses and paths in ``vars/``
+          and their files in ``templates/``. Each README lists all that its role touches.
+        - The modules ``dataset_info`` and ``sandbox_config_info`` are new.
+        - The playbook ``hosts`` is faster on an unchanged gVisor host.
+        - The playbook ``maintenance`` empties the Nodes of the limited hosts, and
+          gives them back.
+        - The playbook and module ``drift`` list what is changed, missing or unmanaged,
+          and the playbook ``export`` writes a cluster's objects as inputs.
+        - The playbooks take ``warmpool_only``, ``warmpool_exact``, ``warmpool_proof``,
+          ``warmpool_settle``, ``warmpool_waves``, ``warmpool_soak``, ``warmpool_on_failure``,
+          ``warmpool_on_busy``, ``warmpool_prune_after``, ``warmpool_prune_limit``
+          and ``warmpool_cluster_uid``.
+        - The report shows the cluster's UID, and with ``actors`` each pool's busy
+          and idle workers.
+        - '``examples/awx/setup.yml`` sets up AWX with ``awx.awx``, with a nightly
+          drift check, a rolling upgrade and a workflow from staging to production.'
+        - '``gpu_host_driver_version`` installs an exact driver. One that runsc does
+          not list is refused first, with the nearest that work.'
+        - '``gpu_host`` names what keeps a GPU from Substrate''s actors, and fails
+          on it with ``gpu_host_actor_checks: require``.'
+        - '``gpu_host`` writes the RuntimeClass ``nvidia`` with ``warmpool_runtime_classes``,
+          unless the cluster has one.'
+        - '``host_facts`` reports the handlers of the running containerd, the directory
+          of the driver''s libraries, and the collection''s records.'
+        - '``host_facts`` takes ``gather_subset``, to gather Ansible''s own facts
+          in the same task.'
+        - '``scale --check`` previews on an empty cluster.'
+        - '``validate`` has the options ``substrate_set`` and ``inventory``. Its playbook
+          checks against ``crds_substrate_set``, and checks the inventory''s node
+          labels and taints.'
+        - '``validate`` warns of ``replicas`` beside an autoscaler, an autoscaler
+          for no pool, and a key of ``encrypt_options`` that the Secret lacks.'
+        - '``validate`` warns of a Runtime that would get no workers.'
+        - '``validate`` with ``cluster=true`` looks up the Secrets, PriorityClasses
+          and ServiceAccounts that the input names.'
+        - apply - add ``prune_after``, ``prune_limit``, ``only`` and ``exact``.
+        - apply - add ``waves``, ``soak`` and ``on_failure``; ``workerpool`` has ``on_failure``
+          too.
+        - apply - prune every kind that the user may list.
+        - apply - return the batch's ``disruption``, and each object's ``dependents``
+          and ``differences``.
+        - apply, validate, wait - ActorTemplates are checked, and are ready once an
+          actor has booted from them. A task with ``wait`` now waits for that.
+        - apply, wait - Jobs are judged. ``apply`` names the objects that it could
+          not judge.
+        - apply, workerpool - add ``on_busy``, ``actor_template`` and ``substrate_api``.
+          With ``fail``, ``wait`` or ``suspend``, a scale-down, a rollout or a deletion
+          crashes no actor. They need the Python packages grpcio and grpcio-reflection.
+        - controllers - new role and playbook that install, upgrade and remove Fluid
+          and NVIDIA's DRA driver from their own Helm charts. ``site`` runs the role
+          if ``warmpool_controllers`` is set.
+        - examples/rbac - add the rights for actors, ActorTemplates, autoscalers and
+          the Secret ``warmpool-recreate``.
+        - node, node_drain - ``nodes`` takes plain names, for ``node`` with ``state=absent``.
+        - node, node_drain - the option ``allow_disruption`` refuses a change that
+          evicts running pods or leaves a pool without a node.
+        - node_drain - ``on_busy`` protects the actors on the drained nodes' workers.
+        - node_drain - ``require_room`` refuses a drain whose workers fit nowhere
+          else, and ``prove_pools`` waits for the nodes' pools.
+        - node_drain - a cordon has an ``owner``, and stays until each of its owners
+          has given it back.
+        - on_immutable - a re-creation that was cut short is completed by the rerun,
+          from the Secret ``warmpool-recreate``.
+        - preflight - new module and playbook that tell whether a cluster can run
+          Agent Substrate, Fluid and NVIDIA's DRA driver, with the way out for each
+          failed check.
+        - probe - new module, and the playbook ``verify``, that use a Dataset, a RuntimeClass,
+          a node's GPUs or a worker pool once, and pass only on evidence from inside.
+        - report - during a rollout, the table and the page show the old workers that
+          still serve, with their image. Results have them in ``readiness.outdated``.
+        - workerpool, apply, node_drain - warn, in check mode and before the write,
+          of workers that will not fit and of a rollout without room to surge.
+        - workerpool, apply, wait, report - the options ``proof`` and ``settle``.
+          With ``proof=serving``, a pool is not ready while anything that can be read
+          keeps actors from starting.
+        - workerpool_info - add ``actors``, which counts busy and idle workers, and
+          return each pool's ``image``.
+      release_summary: Safe to run on a live fleet. One guard sees every deletion,
+        changes can go in waves and roll back, and actors can be protected. Some runs
+        that were green by mistake are now red; the breaking changes and the bugfixes
+        list them.
+      security_fixes:
+        - All cluster modules - a kubeconfig or key that is given in base64 in place
+          of a path is not echoed.
+        - Control characters from the cluster are spelt out in messages.
+        - Credentials in URLs, ``env`` values, flags and kubeconfigs are masked in
+          objects of every kind, also in findings.
+    fragments:
+      - actors.yml
+      - connect.yml
+      - fluid.yml
+      - hosts.yml
+      - inputs.yml
+      - install.yml
+      - lead.yml
+      - nodes.yml
+      - ready.yml
+      - validate.yml
+    modules:
+      - description: Find a slip in the collection's variables before anything is
+          written
+        name: check_inputs
+        namespace: ''
+      - description: Require that a WorkerPool exists, and that a number of workers
+          would hold
+        name: check_scale
+        namespace: ''
+      - description: Check and preview a change to the Helm releases of Fluid and
+          NVIDIA's DRA driver
+        name: controller_plan
+        namespace: ''
+      - description: Warm a Fluid cache with a DataLoad
+        name: data_load
+        namespace: ''
+      - description: List Fluid Datasets with their readiness and how much is cached
+        name: dataset_info
+        namespace: ''
+      - description: List how a cluster differs from manifests and option lists
+        name: drift
+        namespace: ''
+      - description: Write a cluster's pools, caches and domains as inventory variables
+        name: export
+        namespace: ''
+      - description: Check whether a cluster can run Agent Substrate, Fluid and NVIDIA's
+          DRA driver
+        name: preflight
+        namespace: ''
+      - description: Prove a Dataset, a sandbox, a node's GPUs or a worker pool by
+          using it once
+        name: probe
+        namespace: ''
+      - description: List Agent Substrate SandboxConfigs with the pools that use them
+        name: sandbox_config_info
+        namespace: ''
+    objects:
+      role:
+        - description: Install, upgrade and remove Fluid and NVIDIA's DRA driver from
+            their own Helm charts
+          name: controllers
+          namespace: null
+    plugins:
+      filter:
+        - description: Pick the checksum for an architecture
+          name: checksum_for
+          namespace: null
+        - description: Say what is wrong with checksum variables
+          name: checksum_problems
+          namespace: null
+        - description: Wrap each item of a list in a mapping
+          name: each_as
+          namespace: null
+        - description: Find the driver versions on both sides of one
+          name: nearest_drivers
+          namespace: null
+        - description: Spell an NVIDIA driver's version as runsc does
+          name: runsc_spelling
+          namespace: null
+        - description: Turn a mapping's values into text
+          name: text_values
+          namespace: null
+        - description: Write a value as TOML
+          name: to_toml
+          namespace: null
+        - description: Mask a Helm release's values in a text
+          name: without_values
+          namespace: null
+      lookup:
+        - description: The host pattern of a play that works on clusters
+          name: clusters
+          namespace: null
+        - description: How another collection's module reaches the host's cluster
+          name: connection
+          namespace: null
+        - description: Read a variable that may be unset, without hiding a mistake
+            in it
+          name: input
+          namespace: null
+        - description: The host pattern of a play that works on machines
+          name: machines
+          namespace: null
+        - description: Sort machines by the cluster that they belong to
+          name: machines_by_cluster
+          namespace: null
+    release_date: '2026-12-25'
