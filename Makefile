@@ -27,7 +27,7 @@ test: .venv/.test  ## Unit and integration tests
 	$(PYTEST) -m 'not slow'
 
 test-unit: .venv/.test  ## Only the tests that need no lab
-	$(PYTEST) tests/unit
+	$(PYTEST) -m 'not slow' tests/unit
 
 test-packaging: .venv/.test  ## The tarball, Galaxy's checks, the documentation and its examples
 	$(PYTEST) tests/packaging

@@ -144,12 +144,12 @@ disruption:
   type: dict
 waves:
   description: Each wave's pools, with C(kind), C(namespace) and C(name).
-  returned: with O(waves) or O(soak)
+  returned: when O(waves) or O(soak) is set
   type: list
   elements: list
 rolled_back:
   description: The pools that were put back, each with C(kind), C(namespace) and C(name).
-  returned: with O(on_failure=rollback)
+  returned: when O(on_failure=rollback) is set
   type: list
   elements: dict
 actors:

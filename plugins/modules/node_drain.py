@@ -132,11 +132,11 @@ workers:
   type: int
 actors:
   description: The C(workers) that were emptied and removed, and the actors that were C(suspended) for that.
-  returned: with an O(on_busy) other than V(ignore)
+  returned: when O(on_busy) is not V(ignore)
   type: dict
 pools:
   description: The pools that were proven, each with C(kind), C(namespace), C(name) and C(readiness).
-  returned: on success with O(prove_pools)
+  returned: when O(prove_pools) is set
   type: list
   elements: dict
 unmatched:

@@ -124,7 +124,7 @@ disruption:
   type: dict
 rolled_back:
   description: The pools that were put back, each with C(kind), C(namespace) and C(name).
-  returned: with O(on_failure=rollback)
+  returned: when O(on_failure=rollback) is set
   type: list
   elements: dict
 actors:

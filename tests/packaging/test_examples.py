@@ -150,7 +150,7 @@ def objects_of(parts):
     lists = [{name: parts.variables.get(f"warmpool_{name}") for name in OPTION_LISTS}]
     for module, options in parts.calls:
         if module in LIST_OF and isinstance(options, dict) and options.get("state") != "absent":
-            shared = declared("wait")["argument_spec"].keys() | {"wait"}
+            shared = declared("wait")["argument_spec"].keys() | {"wait", "on_failure", "on_busy", "actor_template"}
             own = {name: options[name] for name in options if name not in shared or name == "namespace"}
             lists.append({LIST_OF[module]: [own]})
         elif module in ("apply", "validate", "capacity_info"):

@@ -58,8 +58,6 @@
     - name: Rehearse a drain [node_drain]
       warmpool.k8s.node_drain: {nodes: [{name: node-1}]}
       check_mode: true
-    - name: Find no controller to remove [controller_plan]
-      warmpool.k8s.controller_plan: {releases: {fluid: {state: absent}}}
     - name: Preview a probe [probe]
       warmpool.k8s.probe: {namespace: agents, targets: [{kind: Dataset, name: models}]}
       check_mode: true
@@ -82,5 +80,7 @@
           warmpool.k8s.data_load: {namespace: agents, name: models}
         - name: Refuse a cluster whose controllers are simulated [preflight]
           warmpool.k8s.preflight: {systems: [fluid]}
+        - name: Refuse to go on without kubernetes.core [controller_plan]
+          warmpool.k8s.controller_plan: {releases: {fluid: {state: absent}}}
         - name: Refuse to call nothing ready [wait]
           warmpool.k8s.wait: {resources: [{kind: WorkerPool, name: missing, namespace: agents}], wait_timeout: 0}

@@ -188,9 +188,11 @@ def wait(
         return _arrival(board.rows, now, deadline, fail_fast, holds=timeout > 0)
 
     def steadiness(now: float) -> WaitOutcome | None:
-        if all(row.passes for row in board.rows):
-            return WaitOutcome(board.rows) if now >= ready_at + soak else None
-        return WaitOutcome(board.rows, "Stalled", soaked=now - ready_at)
+        behind = [row for row in board.rows if not row.passes]
+        # News of a Deployment can come before that of its pod, which has the cause.
+        if now < ready_at + soak and not any(row.readiness.causes for row in behind):
+            return None
+        return WaitOutcome(board.rows, "Stalled", soaked=now - ready_at) if behind else WaitOutcome(board.rows)
 
     with LiveWorld(client, follow=timeout > 0 or soak > 0) as world:
         board = _Board(world, targets)
@@ -249,8 +251,7 @@ def _follow(
             board.update(touched, started)
             now = time.monotonic()
             outcome = outcome_at(now)
-            is_final = outcome and (outcome.reason in (None, "Timeout") or outcome.soaked is not None)
-            if is_final or (outcome and _rests_on_silence(outcome.rows, now)):
+            if outcome and (outcome.reason in (None, "Timeout") or _rests_on_silence(outcome.rows, now)):
                 board.update(world.confirm(), started)  # A watch that has died looks like one with no news.
                 now = time.monotonic()
                 outcome = outcome_at(now)

@@ -15,7 +15,7 @@ from ..common.text import listed
 from ..common.world import Query, Unreadable, World
 from ..entry.task import Task
 from ..kinds.base import Kind, Section, Summary, System
-from ..kinds.registry import KINDS, known_kind
+from ..kinds.registry import KINDS, kind_of
 from ..reconcile.namespaces import unknown_namespaces
 from ..reconcile.targets import WaitTarget, goal_of
 from .actors import with_actors
@@ -97,9 +97,7 @@ def _list_system(
 
 
 def _part(obj: Manifest, alias: Ref) -> _Found:
-    kind = known_kind(obj["apiVersion"].rpartition("/")[0], obj["kind"])
-    assert kind, "a Summary's parts must be of registered kinds"
-    return _Found(kind, obj, alias)
+    return _Found(kind_of(obj), obj, alias)
 
 
 def _judge(item: _Found, task: Task, world: World) -> tuple[ObjectStatus, Summary]:

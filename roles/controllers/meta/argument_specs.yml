@@ -29,6 +29,7 @@ argument_specs:
         type: int
   verify:
     short_description: Wait until the controllers of an earlier run of the role pass their checks
+    description: For a playbook that installs the controllers before their nodes have labels.
     version_added: 0.2.0
     options:
       controllers_wait_timeout: *timeout

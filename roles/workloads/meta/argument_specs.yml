@@ -84,7 +84,7 @@ argument_specs:
             description: How to reach Substrate's API, as the option of M(warmpool.k8s.apply).
             type: raw
           workloads_actor_template: &actor_template
-            description: An ActorTemplate that can run on the pools, for O(workloads_on_busy) and for probes.
+            description: An ActorTemplate that can run on the pools, for C(workloads_on_busy) and for probes.
             type: str
       workloads_create_namespaces:
         description: Create the namespaces that objects are in, where they are missing.

@@ -7,6 +7,8 @@ from ansible_collections.warmpool.k8s.tests.support import fluid
 from ansible_collections.warmpool.k8s.tests.support.actors import create_template
 from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_crds
 
+pytestmark = pytest.mark.slow
+
 IMAGE = "registry.example.com/ateom-gvisor:v1"
 HOST = "kubernetes.io/hostname"
 POOL = {"name": "pool", "namespace": "agents"}

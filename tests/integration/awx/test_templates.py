@@ -4,6 +4,8 @@ import pytest
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
 from ansible_collections.warmpool.k8s.tests.support.awx import WORKFLOW, Controller, answered, workflow_steps
 
+pytestmark = pytest.mark.slow
+
 POOLS = ("ate.dev/v1alpha1", "WorkerPool")
 
 

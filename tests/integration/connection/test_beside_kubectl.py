@@ -52,6 +52,7 @@ def cases(lab, tmp_path):
         yield dict(case for group in [*groups, made.recording_plugins(), made.proxies(*proxies)] for case in group)
 
 
+@pytest.mark.slow
 def test_outcome_and_identity_are_those_of_kubectl(cases, tmp_path):
     users = {name: ask_kubectl(case, tmp_path) for name, case in cases.items()}
     assert {name: user and user["username"] for name, user in users.items()} == {

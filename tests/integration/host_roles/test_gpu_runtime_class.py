@@ -1,5 +1,10 @@
 """gpu_host's RuntimeClass on the real API server. These tasks touch no host."""
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
 NAMED = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia"}}
 
 

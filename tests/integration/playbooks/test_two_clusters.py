@@ -10,6 +10,8 @@ from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_
 from ansible_collections.warmpool.k8s.tests.support.playing import ansible_playbook
 from ansible_collections.warmpool.k8s.tests.support.running import Runner
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).resolve().parents[3] / "examples/clusters"
 POOLS = ("ate.dev/v1alpha1", "WorkerPool")
 BY_HAND = {"name": "by-hand", "namespace": "agents", "replicas": 2, "image": "registry.example.com/ateom-gvisor:v0"}

@@ -62,7 +62,7 @@ def test_every_upstream_set_is_listed(reference):
     assert {path.name for path in (reference / "upstream" / "substrate").iterdir()} <= set(SETS)
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", [it if "bundled" in it else pytest.param(it, marks=pytest.mark.slow) for it in SETS])
 def test_the_same_tasks(lab, user, install, name):
     has_configs = install(name)
     target, expressible = SETS[name]

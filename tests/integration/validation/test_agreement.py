@@ -30,6 +30,7 @@ def verdict(api, manifest):
 
 
 @pytest.mark.parametrize(("crd_set", "version"), [("baseline", "v1alpha1"), ("v1", "v1")])
+@pytest.mark.slow
 def test_generated_pools(make_lab, crd_set, version):
     crds = bundled_crds("substrate", substrate_set=crd_set)
     lab = make_lab(crds=crds, standins=(), controller_manager=False, scheduler=False)

@@ -3,7 +3,7 @@
 import contextlib
 
 from ..api import eventually, identity
-from ..errors import LabError
+from ..errors import ApiError, LabError
 from ..standins.loop import is_pod_ready
 from .port_forward import PortForwarder
 
@@ -21,14 +21,21 @@ def published(lab, port):
     node = nodes[-1]["metadata"]["name"]
     address = next(each["address"] for each in nodes[-1]["status"]["addresses"] if each["type"] == "InternalIP")
     with PortForwarder(address, lab.plane.authority.issue("kubelet"), port) as kubelet, contextlib.ExitStack() as stack:
-        endpoints = {"kubeletEndpoint": {"Port": kubelet.server_address[1]}}
-        api.patch("v1", "Node", node, patch={"status": {"daemonEndpoints": endpoints}}, subresource="status")
+        _set_kubelet_port(api, node, kubelet.server_address[1])
+        stack.callback(_set_kubelet_port, api, node, nodes[-1]["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"])
         api.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM}})
         for obj in _objects(lab, node, port):
             api.create(obj)
             stack.callback(api.delete, *identity(obj), gracePeriodSeconds=0)
         eventually(lambda: is_pod_ready(api.get("v1", "Pod", "ate-api-server", SYSTEM)), "the actor API's pod")
         yield
+
+
+def _set_kubelet_port(api, node, port):
+    """The port that was there may serve logs."""
+    status = {"daemonEndpoints": {"kubeletEndpoint": {"Port": port}}}
+    with contextlib.suppress(ApiError):  # A test may have deleted the node.
+        api.patch("v1", "Node", node, patch={"status": status}, subresource="status")
 
 
 def _objects(lab, node, port):

@@ -9,6 +9,8 @@ from ansible_collections.warmpool.k8s.plugins.plugin_utils import bundled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+pytestmark = pytest.mark.slow
+
 OPEN = "x-kubernetes-preserve-unknown-fields"
 RULES = "x-kubernetes-validations"
 CHILDREN = ("properties", "items", "additionalProperties")

@@ -48,6 +48,7 @@ SAMPLES = [
 
 
 @pytest.mark.parametrize(("name", "release"), SAMPLES)
+@pytest.mark.slow
 def test_published_file(config, reference, name, release):
     file = config((reference / f"upstream/hosts/containerd/{name}.toml").read_bytes(), release)
     life_cycle(file, **RUNSC, default=True)
