@@ -39,4 +39,5 @@ class Runner:
         result = self.attempt(module, **options)
         assert result.get("failed"), result
         assert '{"' not in result["msg"], "a message must hold no raw JSON"
+        assert {"causes", "readiness"} <= result.keys(), "a rescue reads both, whatever went wrong"
         return result

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Callable
 
 from ..common.errors import Failure
@@ -11,12 +11,15 @@ from ..common.text import listed
 from ..common.values import dig, is_terminating
 from ..entry.task import Task
 from ..kinds.core.apis import POD
+from ..kinds.substrate.pool_spec import POOL_LABEL
 from . import marks
 from .api import CRASHED, Actor, ActorApi, Worker
 from .errors import RpcError
-from .removal import PLACEHOLDER_ATESPACE, uid_of
+from .removal import PLACEHOLDER_ATESPACE, outdated_workers, uid_of
 from .vacating import call_timeout
 from .waits import poll
+
+PodsByPool = Mapping[Ref, Callable[[], Sequence[Manifest]]]
 
 
 class FenceLifter:
@@ -30,11 +33,15 @@ class FenceLifter:
         self._namespaces = sorted(namespaces)
         self._run_id = run_id
 
-    def lift(self, patience: float, spare: Callable[[], Sequence[Manifest]] = list) -> None:
-        """The pods of `spare` keep their fences. What cannot be done gives a warning, and is left to a later run."""
+    def lift(self, patience: float, spare: PodsByPool) -> None:
+        """What cannot be done gives a warning, and is left to a later run.
+
+        A killed run's rollout goes on by itself, so the old workers of a pool keep the fences of other runs. For the
+        pools in `spare`, that says which pods keep them.
+        """
         try:
             pods, placeholders = self._marked_pods(), self._placeholders()
-            spared = {Ref.of(pod)[1:] for pod in spare()} if pods or placeholders else set()
+            spared = self._spared(pods, placeholders, spare)
             self._unlabel_pools()
             if pods := [pod for pod in pods if Ref.of(pod)[1:] not in spared]:
                 workers = self._api.workers()
@@ -45,8 +52,27 @@ class FenceLifter:
         except Failure as failure:
             self._task.warn(f"Not every fence could be lifted; the next run with on_busy tries again. {failure.msg}")
 
+    def _is_ours(self, run_id: str) -> bool:
+        return self._run_id != marks.ENDED and f"{run_id}-".startswith(f"{self._run_id}-")
+
     def _is_over(self, run_id: str) -> bool:
-        return f"{run_id}-".startswith(f"{self._run_id}-") or marks.has_ended(run_id)
+        return self._is_ours(run_id) or marks.has_ended(run_id)
+
+    def _spared(
+        self, pods: Sequence[Manifest], placeholders: Sequence[Actor], spare: PodsByPool
+    ) -> set[tuple[str | None, str]]:
+        fences = [(*actor.pool, actor.pod, actor.ref.name) for actor in placeholders if actor.pool]
+        for pod in pods:
+            labels, (_, namespace, name) = pod["metadata"]["labels"], Ref.of(pod)
+            fences.append((str(namespace), labels.get(POOL_LABEL, ""), name, labels[marks.FENCE_LABEL]))
+        ours = {(namespace, pod) for namespace, _, pod, run_id in fences if self._is_ours(run_id)}
+        pools = {Ref(self._pools.kind, *fence[:2]) for fence in fences if (fence[0], fence[2]) not in ours}
+        due = self._client.each(lambda pool: spare[pool]() if pool in spare else self._old_workers(pool), list(pools))
+        return {Ref.of(pod)[1:] for workers in due for pod in workers} - ours
+
+    def _old_workers(self, ref: Ref) -> list[Manifest]:
+        pool = self._client.get(self._pools, *ref[1:]) if ref.name else None
+        return outdated_workers(self._client, pool) if pool else []
 
     def _in_namespaces(self, api: Api, labels: str = "") -> list[Manifest]:
         listings = self._client.each(lambda namespace: self._client.list(api, namespace, labels), self._namespaces)

@@ -7,19 +7,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
-from ..cluster.client import Client
 from ..cluster.live import LiveWorld
 from ..common.errors import Failure
 from ..common.model import ERROR, Finding, Manifest, Ref, Result
 from ..common.text import counted
-from ..common.values import controller_of, dig, is_terminating
+from ..common.values import dig, is_terminating
 from ..common.world import World
 from ..entry.task import Task
-from ..kinds.core.apis import POD, REPLICA_SET
-from ..kinds.core.pods import is_finished
 from ..kinds.registry import kind_of
 from ..kinds.substrate import pool_spec as spec
-from ..kinds.substrate.disruption import changes_template, has_template
+from ..kinds.substrate.disruption import changes_template
 from ..kinds.substrate.pool import KIND as POOL_KIND
 from ..kinds.substrate.pool_readiness import not_passed_on
 from ..kinds.substrate.workers import autoscaler_of, owned_deployment
@@ -27,7 +24,7 @@ from ..reconcile.plan import DELETE, RECREATE, UPDATE, Step
 from ..reconcile.planning import read_stored
 from ..reconcile.precautions import Precaution, Prove
 from .protection import ActorProtection, protects_actors
-from .removal import Removal
+from .removal import Removal, outdated_workers, workers_of
 from .vacating import Vacancy
 
 
@@ -68,10 +65,8 @@ class ActorPrecaution(Precaution):
             unsound = [finding for findings in world.ask(partial(_unsound, world), changes) for finding in findings]
         findings = unsound or self._protection.check([self._removal(change) for change in changes])
         if pools and not self._task.check_mode and all(finding.severity != ERROR for finding in findings):
-            # A rollout that a killed run began may still be going on, so its old workers stay fenced.
-            due = [self._removal(change) for change in pools]
-            namespaces = {str(change.ref.namespace) for change in pools}
-            self._protection.clear_leftovers(namespaces, lambda: [pod for item in due for pod in item.pods()])
+            due = {change.ref: self._removal(change).pods for change in pools}
+            self._protection.clear_leftovers({str(ref.namespace) for ref in due}, due)
         return findings
 
     @contextmanager
@@ -111,10 +106,10 @@ class ActorPrecaution(Precaution):
     def _removal(self, change: PoolChange) -> Removal:
         client = self._task.client
         if change.after is None:
-            return Removal(change.ref, partial(_workers, client, change.ref))
+            return Removal(change.ref, partial(workers_of, client, change.ref))
         if change.shrinks and not change.rolls_out:
-            return Removal(change.ref, partial(_workers, client, change.ref), keep=spec.replicas(change.after))
-        return Removal(change.ref, partial(_outdated_workers, client, change.after))
+            return Removal(change.ref, partial(workers_of, client, change.ref), keep=spec.replicas(change.after))
+        return Removal(change.ref, partial(outdated_workers, client, change.after))
 
 
 def _pool_changes(steps: Iterable[Step]) -> Iterator[PoolChange]:
@@ -156,16 +151,3 @@ def _unsound(world: World, change: PoolChange) -> list[Finding]:
 def _is_mid_rollout(pool: Manifest, deployment: Manifest) -> bool:
     total, updated = (dig(deployment, "status", key, default=0) for key in ("replicas", "updatedReplicas"))
     return total != updated or any(option != "replicas" for option in not_passed_on(pool, deployment))
-
-
-def _workers(client: Client, pool: Ref) -> list[Manifest]:
-    pods = client.list(POD, pool.namespace, f"{spec.POOL_LABEL}={pool.name}").items
-    return [pod for pod in pods if controller_of(pod) and not is_terminating(pod) and not is_finished(pod)]
-
-
-def _outdated_workers(client: Client, after: Manifest) -> list[Manifest]:
-    """Not all are: the workers that a stuck rollout has left stay when it is taken back."""
-    ref = Ref.of(after)
-    replica_sets = client.list(REPLICA_SET, ref.namespace, f"{spec.POOL_LABEL}={ref.name}").items
-    current = {item["metadata"]["uid"] for item in replica_sets if has_template(item, after)}
-    return [pod for pod in _workers(client, ref) if controller_of(pod)["uid"] not in current]

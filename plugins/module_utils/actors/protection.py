@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Callable
 
 from ..common.errors import Failure
 from ..common.model import ERROR, WARNING, Api, Finding, Manifest, Result
@@ -21,7 +20,7 @@ from . import marks
 from .access import actor_api
 from .api import ActorApi, template_ref
 from .fences import DrainFence, Fence, PlaceholderFence
-from .lifting import FenceLifter
+from .lifting import FenceLifter, PodsByPool
 from .removal import Removal, WorkersByUid, guests, uid_of
 from .vacating import (
     BUSY_HINTS,
@@ -72,8 +71,8 @@ class ActorProtection:
             for finding in self._findings(api, fence, removal, pods, workers)
         ]
 
-    def clear_leftovers(self, namespaces: Collection[str], spare: Callable[[], Sequence[Manifest]] = list) -> None:
-        """Lifts the fences that killed runs left in these namespaces, except on the pods of `spare`."""
+    def clear_leftovers(self, namespaces: Collection[str], spare: PodsByPool) -> None:
+        """Lifts the fences that killed runs left in these namespaces."""
         FenceLifter(self._task, self._api, self._pools, namespaces, marks.ENDED).lift(_HASTY_LIFT_PATIENCE, spare)
 
     @contextmanager
@@ -91,7 +90,8 @@ class ActorProtection:
             yield vacancy
             patience = _LIFT_PATIENCE
         finally:
-            FenceLifter(task, api, self._pools, namespaces, run_id).lift(patience)
+            none_spared: PodsByPool = {removal.ref: list for removal in removals}
+            FenceLifter(task, api, self._pools, namespaces, run_id).lift(patience, none_spared)
 
     @cached_property
     def _api(self) -> ActorApi:

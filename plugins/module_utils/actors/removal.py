@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Callable, NamedTuple
 
+from ..cluster.client import Client
 from ..common.model import Manifest, Ref
-from ..common.values import dig
-from ..kinds.core.pods import is_ready
+from ..common.values import controller_of, dig, is_terminating
+from ..kinds.core.apis import POD, REPLICA_SET
+from ..kinds.core.pods import is_finished, is_ready
+from ..kinds.substrate.disruption import has_template
+from ..kinds.substrate.pool_spec import POOL_LABEL
 from .api import ActorRef, Worker
 
 #: Our own actors, which only keep others off a worker. It is stored in Substrate: never change it.
@@ -37,6 +41,19 @@ class Removal(NamedTuple):
             return *_health(pod), *wanted, pod["metadata"]["name"]
 
         return sorted(pods, key=order)[: max(0, len(pods) - self.keep)]
+
+
+def workers_of(client: Client, pool: Ref) -> list[Manifest]:
+    pods = client.list(POD, pool.namespace, f"{POOL_LABEL}={pool.name}").items
+    return [pod for pod in pods if controller_of(pod) and not is_terminating(pod) and not is_finished(pod)]
+
+
+def outdated_workers(client: Client, after: Manifest) -> list[Manifest]:
+    """Not all are: the workers that a stuck rollout has left stay when it is taken back."""
+    ref = Ref.of(after)
+    replica_sets = client.list(REPLICA_SET, ref.namespace, f"{POOL_LABEL}={ref.name}").items
+    current = {item["metadata"]["uid"] for item in replica_sets if has_template(item, after)}
+    return [pod for pod in workers_of(client, ref) if controller_of(pod)["uid"] not in current]
 
 
 def uid_of(pod: Manifest) -> str:

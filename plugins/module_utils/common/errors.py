@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from .model import ERROR, Cause, Finding, Result, grouped
+from .model import ERROR, UNKNOWN, Cause, Finding, Readiness, Result, grouped
 from .text import counted, visible
 
 SHOWN_FINDINGS = 20
@@ -22,10 +22,11 @@ class Failure(Exception):
         self.result = result
 
     def as_result(self) -> Result:
-        """`causes` is never empty, so a `rescue` can read it whatever went wrong."""
+        """It has `readiness` and at least one of `causes`, so that a `rescue` can read them whatever went wrong."""
         causes = self.result.get("causes") or [Cause(self.reason, "", self.msg).as_result()]
         verdict = {"failed": True, "msg": self.msg, "failure": {"reason": self.reason}, "causes": causes}
-        return {"changed": False, **self.result, **verdict}
+        unproven = Readiness(UNKNOWN, "the task failed without a verdict on readiness").as_result()
+        return {"changed": False, "readiness": unproven, **self.result, **verdict}
 
 
 def refuse_errors(findings: Iterable[Finding], **result: Any) -> None:

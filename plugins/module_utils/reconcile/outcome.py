@@ -149,7 +149,8 @@ class RunOutcome:
             result["rolled_back"] = [ref._asdict() for ref in self.rolled_back]
         if self.failure:
             kept = pick(self.failure.result, "findings", "causes", "affected")
-            raise Failure(self.failure.reason, self.failure.msg, **{**result, **kept})
+            verdict = pick(self.failure.result, "readiness")
+            raise Failure(self.failure.reason, self.failure.msg, **{**verdict, **result, **kept})
         return result
 
     def _warn(self) -> None:

@@ -13,12 +13,15 @@ from .wait_messages import Progress, failure_message, ranked
 
 
 class WaitFailed(Failure):
-    """Its result has `resources`, a row for each object, and `causes`, first the one that ended the wait."""
+    """Its result has a row in `resources` for each object. `readiness` and the first of `causes` ended the wait."""
 
     def __init__(self, reason: str, msg: str, rows: list[Row]) -> None:
-        causes = grouped(cause for row in ranked(rows, time.monotonic()) for cause in row.readiness.causes)
+        behind = ranked(rows, time.monotonic())
+        causes = grouped(cause for row in behind for cause in row.readiness.causes)
         resources = [row_result(row) for row in rows]
         super().__init__(reason, msg, resources=resources, causes=[cause.as_result() for cause in causes])
+        if behind:
+            self.result["readiness"] = behind[0].readiness.as_result()
         self.rows = rows
 
 

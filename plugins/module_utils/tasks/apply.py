@@ -25,7 +25,9 @@ def run(task: Task) -> Result:
     inputs = read_inputs(task)
     limit = PruneLimit(task.params["prune_limit"])
     precautions = [limit, StoredObjectsCheck(task), CapacityCheck(task), *actor_precautions(task)]
-    outcome = reconcile(task, Planner(task, inputs.catalog), _intents(task, inputs), inputs.findings, precautions)
+    judge_once = task.params["proof"] != "workers" or task.params["settle"] is not None
+    planner = Planner(task, inputs.catalog)
+    outcome = reconcile(task, planner, _intents(task, inputs), inputs.findings, precautions, judge_once)
     details: Result = {
         "resources": [_row(outcome, item) for item in outcome.objects],
         "disruption": outcome.disruption.as_result(),

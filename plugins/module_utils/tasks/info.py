@@ -38,6 +38,8 @@ def _run(kinds_of: KindsOf, extend: Extend | None, task: Task) -> Result:
     params, catalog = task.params, Catalog(task.client)
     if params.get("all_namespaces") and params["namespace"]:
         raise Failure("Invalid", "Give either namespace or all_namespaces, not both.")
+    if params["name"] is not None and not params["name"].strip():
+        raise Failure("Invalid", "The name is blank. To list all objects, leave name out.")
     kinds = kinds_of(params)
     namespace = None if params.get("all_namespaces") else task.namespace
     name, selector = params["name"], params["label_selector"] or ""

@@ -188,7 +188,7 @@ class _Drain:
     def _clear_fences(self, protection: ActorProtection, workers: Sequence[Manifest]) -> None:
         """Those that a killed run left."""
         if workers:
-            protection.clear_leftovers({pod["metadata"]["namespace"] for pod in workers})
+            protection.clear_leftovers({pod["metadata"]["namespace"] for pod in workers}, {})
 
     def _lifted_cordons(self) -> list[Cause]:
         nodes = self._client.each(lambda name: self._client.get(NODE, None, name), list(self._nodes))

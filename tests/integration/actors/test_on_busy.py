@@ -262,3 +262,21 @@ def test_fences_go_after_ctrl_c_and_after_a_killed_run(actor_api, namespace, mak
     assert left() == held
     succeeded(change("fail", replicas=2))
     assert left() == []
+
+
+def test_a_killed_rollout_stays_fenced_while_another_pool_changes(
+    run, namespace, template, make_pool, change, left, monkeypatch
+):
+    make_pool(1)
+    make_pool(2, name="other")
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended, monkeypatch.context() as killed:
+        ended.wait()
+        killed.setattr(marks.os, "getpid", lambda: ended.pid)
+        killed.setattr(FenceLifter, "lift", lambda *_: None)
+        refused(change("fail", image=IMAGE.replace(":v1", ":missing"), fail_fast=True), "Stalled", "missing")
+    held = left()
+    assert held
+    run("workerpool", name="other", namespace=namespace, replicas=1, on_busy="fail", actor_template=template)
+    assert left() == held
+    succeeded(change("fail", image=IMAGE))
+    assert left() == []

@@ -196,6 +196,11 @@ def test_every_option_is_honoured_or_refused(run, fleet, module, tmp_path, monke
     assert not idle, f"no effect: {' '.join(idle)}. Add a call or a value that shows it, or name the test that does."
 
 
+@pytest.mark.parametrize("module", [name for name in MODULES if name.endswith("_info")])
+def test_a_blank_name_does_not_stand_for_every_object(run, module):
+    assert "name" in run.fails(module, name="")["msg"]
+
+
 def test_options_that_only_an_action_plugin_reads(play):
     checks = [{}, {"roles": ["report"]}, {"variables": ["report_title"]}, {"disruptive": True}, {"connect": True}]
     tasks = [

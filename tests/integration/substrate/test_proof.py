@@ -34,8 +34,10 @@ def test_serving_needs_a_config_and_workers_that_stay_up(pool, run, namespace):
     assert pool()["readiness"]["message"].endswith("but no actor can start: no SandboxConfig is the default for gvisor")
     assert ending(pool(proof="serving", settle=0)) == ("Stalled", "DefaultConfigNotFound")
     batch = {"namespace": namespace, "proof": "serving", "settle": 0, "wait_timeout": 0}
-    assert "DefaultConfigNotFound" in run.fails("apply", pools=[{"name": "p"}], wait=True, **batch)["msg"]
-    assert "DefaultConfigNotFound" in run.fails("wait", resources=[{"kind": "WorkerPool"}], **batch)["msg"]
+    assert ending(run.fails("apply", pools=[{"name": "p"}], wait=True, **batch))[1] == "DefaultConfigNotFound"
+    (looked_at,) = run("apply", pools=[{"name": "p"}], **batch)["resources"]
+    assert looked_at["readiness"]["causes"][0]["reason"] == "DefaultConfigNotFound"
+    assert ending(run.fails("wait", resources=[{"kind": "WorkerPool"}], **batch))[1] == "DefaultConfigNotFound"
 
     assert run("report", namespaces=[namespace])["report"]["message"].endswith("actors cannot start in 1 ready pool.")
     assert not run("report", namespaces=[namespace], proof="serving")["report"]["ready"]
