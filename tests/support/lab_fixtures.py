@@ -19,7 +19,7 @@ def lab():
     with Lab(crds=bundled_crds(), nodes=fleet(labelled=True)) as shared:
         yield shared
         shared.check()
-        assert "Traceback" not in shared.log()
+        assert "Traceback" not in shared.log(), shared.log()[-3000:]
 
 
 @pytest.fixture

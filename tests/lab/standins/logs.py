@@ -18,11 +18,10 @@ class LogServers:
 
     def __init__(self, api):
         self._api = api
-        self._nodes = set()
 
     def serve(self, name):
         node = self._api.find("v1", "Node", name)
-        if not node or node["metadata"]["uid"] in self._nodes:
+        if not node or node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"]:  # Ours, or the actor API's.
             return
         address = next(item["address"] for item in node["status"]["addresses"] if item["type"] == "InternalIP")
         server = ThreadingHTTPServer((address, 0), _Handler)
@@ -33,8 +32,8 @@ class LogServers:
         server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         endpoints = {"daemonEndpoints": {"kubeletEndpoint": {"Port": server.server_port}}}
-        self._api.patch("v1", "Node", name, None, {"status": endpoints}, "status", manager="kubelet")
-        self._nodes.add(node["metadata"]["uid"])
+        patch = {"metadata": {"resourceVersion": node["metadata"]["resourceVersion"]}, "status": endpoints}
+        self._api.patch("v1", "Node", name, None, patch, "status", manager="kubelet")
 
 
 class _Handler(BaseHTTPRequestHandler):
