@@ -12,15 +12,18 @@ from .harness import IMAGE, VERSION, Bench, peer_version, pools, table
 
 COUNT = 500
 #: The two collections take turns in one playbook, so that a change in the machine's speed meets both.
-ROUNDS = 3
+ROUNDS = 5
 PEER = "kubernetes.core.k8s"
 
 
 def main(folder):
     # No controllers, so that both cores go to the client and the API server.
-    with Lab(crds=bundled_crds("substrate"), standins=(), controller_manager=False, scheduler=False) as lab:
+    bare = {"crds": bundled_crds("substrate"), "standins": (), "controller_manager": False, "scheduler": False}
+    with Lab(**bare) as lab:
         bench = Bench(lab, folder)
-        rows = [one_pool(bench), *many_pools(bench), *many_nodes(bench)]
+        rows = [one_pool(bench), *many_pools(bench)]
+    with Lab(**bare) as lab:
+        rows += many_nodes(Bench(lab, folder))
     with Lab(crds=bundled_crds("substrate"), nodes=fleet(), standins=("kubelet", "substrate")) as lab:
         rows.append(ready_to_end(Bench(lab, folder)))
     header = ("Work", "warmpool.k8s", f"kubernetes.core {peer_version()}", "Times faster", "kubectl")
@@ -65,6 +68,9 @@ def many_pools(bench):
 
 
 def many_nodes(bench):
+    """Beside as many pools, since a change of labels reads them all to see whether one loses its last node."""
+    for pool in pools(bench.lab.create_namespace(), COUNT):
+        bench.lab.api.create(pool)
     names = [f"node-{number}" for number in range(COUNT)]
     bench.lab.add_nodes([node(name) for name in names])
     tasks = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import cache
 from typing import Any
 
 from ..common.model import Finding, Manifest
@@ -30,6 +31,11 @@ def check_shape(pool: Manifest) -> Iterator[Finding]:
     return _check(pool, _POOL, "")
 
 
+@cache
+def _is_slip(key: str, known: tuple[str, ...]) -> bool:
+    return bool(get_close_matches(key, known, cutoff=0.88))
+
+
 def _check(value: Any, shape: Any, path: str) -> Iterator[Finding]:
     expected: Any = shape if isinstance(shape, type) else type(shape)
     if not isinstance(value, expected) or isinstance(value, bool):
@@ -43,5 +49,5 @@ def _check(value: Any, shape: Any, path: str) -> Iterator[Finding]:
         for key, item in value.items():
             if key in shape:
                 yield from _check(item, shape[key], child(path, key))
-            elif get_close_matches(key, shape, cutoff=0.88):
+            elif _is_slip(key, tuple(shape)):
                 yield Finding(child(path, key), "unknown field", did_you_mean(key, shape))

@@ -20,7 +20,7 @@ from .api_errors import ApiError, api_error, unreachable
 from .connection import Connection
 from .credentials import Credential
 from .libraries import TRANSPORT_ERRORS, urllib3
-from .time_limit import finish_by
+from .time_limit import TimeLimiter
 
 #: Seconds of silence after which a request is sent again, and for how long retries go on after the first failure.
 #: Their sum is all the time that a request gets, unless a deadline says otherwise.
@@ -65,6 +65,7 @@ class Transport:
         self.server = connection.server
         self.default_namespace = connection.context.namespace
         self._warn = warn
+        self._limiter = TimeLimiter()
         self._answered = False
         shortened = max(wait_timeout, SHORTEST_LIMIT) + OVERTIME if wait_timeout else math.inf
         self._request_limit = min(REQUEST_TIMEOUT + RETRY_BUDGET, shortened)
@@ -76,6 +77,7 @@ class Transport:
         self.connection.credentials.get(REQUEST_TIMEOUT)
 
     def close(self) -> None:
+        self._limiter.close()
         self.connection.close()
 
     @contextmanager
@@ -124,10 +126,10 @@ class Transport:
         """One try, and a second with a renewed credential after a 401."""
         credentials = self.connection.credentials
         try:
-            credential = credentials.current or finish_by(end, lambda: credentials.get(REQUEST_TIMEOUT))
+            credential = credentials.current or self._limiter.finish_by(end, lambda: credentials.get(REQUEST_TIMEOUT))
             reply = self._round_trip(request, credential, end, silence, most)
             if reply.response.status == 401:
-                renewed = finish_by(end, lambda: credentials.get(REQUEST_TIMEOUT, credential))
+                renewed = self._limiter.finish_by(end, lambda: credentials.get(REQUEST_TIMEOUT, credential))
                 if renewed != credential:
                     reply = self._round_trip(request, renewed, end, silence, most)
         except TRANSPORT_ERRORS as error:
@@ -148,7 +150,7 @@ class Transport:
             return _Reply(response, _body(response, most if response.status < 300 else math.inf, end), credential)
 
         interruption.check()
-        return finish_by(end, send_and_read)
+        return self._limiter.finish_by(end, send_and_read)
 
     def _refusal(self, reply: _Reply, end: float) -> Failure:
         status = reply.response.status
