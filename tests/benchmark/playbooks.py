@@ -18,7 +18,8 @@ def main(folder):
     with Lab(crds=bundled_crds(), nodes=nodes, standins=("kubelet", "substrate")) as lab:
         table(("Playbook", "Time", "CPU time", "Times the row above", "Target"), *_site(Bench(lab, folder)))
     with Lab(crds=bundled_crds("substrate"), standins=(), controller_manager=False, scheduler=False) as lab:
-        table((f"`workloads --check` of {MANY:,} new pools", "CPU time", "Peak memory"), *_forms(Bench(lab, folder)))
+        header = (f"`workloads --check` of {MANY:,} new pools", "CPU time", "Of one `debug` task", "Peak memory")
+        table(header, *_forms(Bench(lab, folder)))
 
 
 def _site(bench):
@@ -27,8 +28,7 @@ def _site(bench):
     clusters = {f"cluster-{number}": {"warmpool_kubeconfig": str(bench.lab.kubeconfig)} for number in range(CLUSTERS)}
     one = bench.file("one", [{"all": {"vars": inputs}}])
     several = bench.file("several", [{"warmpool_clusters": {"vars": inputs, "hosts": clusters}}])
-    debug = bench.file("debug", [[{"hosts": "localhost", "gather_facts": False, "tasks": [{"debug": {}}]}]])
-    site = "warmpool.k8s.site"
+    debug, site = _debug(bench), "warmpool.k8s.site"
     bench.run("-i", one, site, "-e", "warmpool_wait_timeout=1800")
     debugs, sites = zip(*((bench.run("-i", one, debug), bench.run("-i", one, site)) for _ in range(ROUNDS)))
     rows = [
@@ -52,5 +52,10 @@ def _forms(bench):
         "As `warmpool_pools`": {"warmpool_pools": pool_options(manifests)},
     }
     for title, variables in forms.items():
-        run = bench.run("warmpool.k8s.workloads", "--check", "-e", "@" + bench.file("variables", [variables]))
-        yield title, f"{run.cpu_seconds:.1f} s", f"{run.peak_mb:.0f} MB"
+        given = ("-e", "@" + bench.file("variables", [variables]))
+        run, start = bench.run("warmpool.k8s.workloads", "--check", *given), bench.run(_debug(bench), *given)
+        yield title, f"{run.cpu_seconds:.1f} s", f"{start.cpu_seconds:.1f} s", f"{run.peak_mb:.0f} MB"
+
+
+def _debug(bench):
+    return bench.file("debug", [[{"hosts": "localhost", "gather_facts": False, "tasks": [{"debug": {}}]}]])
