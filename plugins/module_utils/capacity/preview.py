@@ -36,8 +36,9 @@ def room_for_changes(task: Task, steps: Sequence[Step]) -> list[Finding]:
         return []
     staying = {step.ref[1:]: spec.replicas(step.after) if step.action == UPDATE and step.after else 0 for step in steps}
     try:
-        nodes, pods = read_fleet(task.client)
-        fits = _fits(task, demands, nodes, _that_stay(pods, staying))
+        with task.client.for_advice():
+            nodes, pods = read_fleet(task.client)
+            fits = _fits(task, demands, nodes, _that_stay(pods, staying))
     except Failure as failure:
         return [] if failure.reason == "Forbidden" else [_unchecked(failure, WARNING)]
     findings = [finding for fit in fits for finding in _shortages(fit)]

@@ -67,8 +67,9 @@ class Transport:
         self._warn = warn
         self._limiter = TimeLimiter()
         self._answered = False
-        shortened = max(wait_timeout, SHORTEST_LIMIT) + OVERTIME if wait_timeout else math.inf
-        self._request_limit = min(REQUEST_TIMEOUT + RETRY_BUDGET, shortened)
+        self._wait_timeout = max(wait_timeout, SHORTEST_LIMIT) if wait_timeout else math.inf
+        #: Seconds spent on advice that never came. They count against wait_timeout.
+        self.time_lost = 0.0
         if not connection.verifies:
             warn(f"The identity of {connection.server} is not verified. Use https and give its CA as ca_cert.")
 
@@ -91,6 +92,17 @@ class Transport:
             yield
         finally:
             _deadline.reset(token)
+
+    @contextmanager
+    def for_advice(self) -> Iterator[None]:
+        """For reads that a task can do without. Together they get a quarter of wait_timeout."""
+        started = time.monotonic()
+        try:
+            with self.until(started + min(self._wait_timeout / 4, RETRY_BUDGET)):
+                yield
+        except Failure:
+            self.time_lost = time.monotonic() - started
+            raise
 
     def send(self, request: Request, retry: bool = True) -> Manifest:
         """The server's JSON answer."""
@@ -120,7 +132,8 @@ class Transport:
         return self._exchange(Request(method, path, query), end, timeout, 0).response
 
     def _request_end(self) -> float:
-        return min(time.monotonic() + self._request_limit, _deadline.get() + OVERTIME)
+        limit = min(REQUEST_TIMEOUT + RETRY_BUDGET, self._wait_timeout - self.time_lost + OVERTIME)
+        return min(time.monotonic() + limit, _deadline.get() + OVERTIME)
 
     def _exchange(self, request: Request, end: float, silence: float, most: float) -> _Reply:
         """One try, and a second with a renewed credential after a 401."""

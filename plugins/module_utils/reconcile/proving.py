@@ -36,7 +36,7 @@ class Prover:
 
     @property
     def time_left(self) -> float:
-        return max(0, self._left)
+        return max(0, self._left - self._task.client.time_lost)
 
     def prove(self, steps: Sequence[Step], soak: float = 0, title: str = "") -> None:
         """Wait until what is to be present is ready, and what is to be absent is gone."""
@@ -96,7 +96,7 @@ class Prover:
     def _wait(
         self, steps: Sequence[Step], targets: list[WaitTarget], timeout: float = 0, soak: float = 0, title: str = ""
     ) -> list[Row]:
-        started, timeout = time.monotonic(), max(self._left, LAST_LOOK) if self._timeout else timeout
+        started, timeout = time.monotonic(), max(self.time_left, LAST_LOOK) if self._timeout else timeout
         try:
             return wait_for(self._task, targets, timeout, soak=soak, title=title) if targets else []
         except WaitFailed as failure:

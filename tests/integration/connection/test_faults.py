@@ -4,6 +4,7 @@ import time
 
 import pytest
 from ansible_collections.warmpool.k8s.plugins.module_utils.cluster import client, feed, transport
+from ansible_collections.warmpool.k8s.plugins.module_utils.reconcile import proving
 from ansible_collections.warmpool.k8s.tests.lab.api import eventually
 from ansible_collections.warmpool.k8s.tests.lab.errors import ApiError
 from ansible_collections.warmpool.k8s.tests.lab.nodes import fleet
@@ -386,6 +387,18 @@ def test_endless_pages_end_at_the_deadline(namespace, proxy, only_deadlines):
     task = Background("wait", kubeconfig=str(proxy.kubeconfig), resources=resources, state="absent", wait_timeout=1)
 
     assert task.result()["failed"]
+
+
+def test_a_capacity_check_that_never_ends_comes_out_of_the_waits_time(lab, namespace, proxy, pool, monkeypatch):
+    page = '{"kind": "NodeList", "metadata": {"continue": "more"}, "items": []}'
+    proxy.on("read", answer(200, page, "application/json"), "/nodes$", times=ALWAYS)
+    timeouts = []
+    monkeypatch.setattr(proving, "wait_for", lambda task, targets, timeout, **_: timeouts.append(timeout) or [])
+
+    result = succeeded(Background("workerpool", **pool, wait=True, wait_timeout=4).result())
+
+    assert any("whether the workers fit could not be checked" in warning for warning in result["warnings"])
+    assert timeouts[0] < 3
 
 
 @pytest.mark.parametrize("fault", [trickle, trickle_headers], ids=lambda fault: fault.__name__)
