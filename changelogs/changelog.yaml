@@ -115,6 +115,7 @@ releases:
         - Deleting a Secret, PriorityClass or ServiceAccount that a stored Dataset
           or pool names is a disruption.
         - Input that holds the mask ``********`` in place of a credential is refused.
+        - The info modules refuse a blank ``name``. It listed every object.
         - The report lists DataLoads, so one that has failed makes it not ready.
         - '``compute_domain_info`` refuses ``min_ready`` and ``single_clique`` without
           ``wait_for=formed``. They were ignored.'
@@ -141,6 +142,7 @@ releases:
         - A variable whose name nearly matches an unset one of the collection's now
           warns, and a run that would delete or disrupt anything fails.
         - All cluster modules - a task stops writing when its playbook is killed.
+        - All cluster modules - every failure has ``readiness`` and ``causes``.
         - All cluster modules - every request has a total time limit, and a wait ends
           within a second of ``wait_timeout``.
         - All cluster modules - kubeconfigs are read as kubectl reads them. That covers
@@ -324,6 +326,8 @@ releases:
           keeps actors from starting.
         - workerpool_info - add ``actors``, which counts busy and idle workers, and
           return each pool's ``image``.
+      removed_features:
+        - The filter ``host_plan``, which was internal to the host roles.
       release_summary: Safe to run on a live fleet. One guard sees every deletion,
         changes can go in waves and roll back, and actors can be protected. Some runs
         that were green by mistake are now red; the breaking changes and the bugfixes
@@ -430,4 +434,4 @@ releases:
         - description: Sort machines by the cluster that they belong to
           name: machines_by_cluster
           namespace: null
-    release_date: '2026-12-25'
+    release_date: '2026-12-26'
