@@ -144,7 +144,7 @@ failure:
   type: dict
 """
 
-from ..module_utils.actors.pool_changes import actor_precautions
+from ..module_utils.actors.precaution import actor_precautions
 from ..module_utils.capacity.precaution import CapacityCheck
 from ..module_utils.common.options import ON_BUSY, SUBSTRATE_API
 from ..module_utils.kinds.substrate.pool_recipe import RECIPE

@@ -23,7 +23,7 @@ from ..kinds.substrate.workers import autoscaler_of, owned_deployment
 from ..reconcile.plan import DELETE, RECREATE, UPDATE, Step
 from ..reconcile.planning import read_stored
 from ..reconcile.precautions import Precaution, Prove
-from .protection import ActorProtection, protects_actors
+from .protection import ActorProtection
 from .removal import Removal, outdated_workers, workers_of
 from .vacating import Vacancy
 
@@ -44,10 +44,6 @@ class PoolChange(NamedTuple):
     @property
     def rolls_out(self) -> bool:
         return self.after is not None and changes_template(self.before, self.after)
-
-
-def actor_precautions(task: Task) -> list[Precaution]:
-    return [ActorPrecaution(task)] if protects_actors(task) else []
 
 
 class ActorPrecaution(Precaution):

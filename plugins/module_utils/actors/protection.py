@@ -40,10 +40,6 @@ _HASTY_LIFT_PATIENCE = 10
 _PLANS = {"wait": "wait for that to end", "suspend": "suspend each actor first"}
 
 
-def protects_actors(task: Task) -> bool:
-    return task.params.get("on_busy") not in (None, "ignore")
-
-
 class ActorProtection:
     """For a task that `protects_actors`. Its methods raise a Failure if Substrate's API cannot be used."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..actors.pool_changes import actor_precautions
+from ..actors.precaution import actor_precautions
 from ..capacity.precaution import CapacityCheck
 from ..common.errors import Failure
 from ..common.model import Ref, Result

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Callable
 
-from ..actors.protection import ActorProtection, protects_actors
+from ..actors.precaution import protects_actors
+from ..actors.protection import ActorProtection
 from ..actors.removal import Removal
 from ..capacity.preview import room_after_drain
 from ..cluster.live import LiveWorld
