@@ -21,7 +21,7 @@ def faults(module, results):
     """Values that are undocumented or of another type, and documented ones that these results should have shown."""
     docs = documented_returns(module)
     added = ANSIBLES_OWN | (OF_A_FILE if "path" in docs else set())
-    added |= {"causes", "readiness"} - docs.keys()  # Every failure has them, as the notes of the connection fragment say.
+    added |= {"causes", "readiness"} - docs.keys()  # Every failure has them; see the connection fragment's notes.
     own = [{key: result[key] for key in result.keys() - added if key[0] != "_"} for result in results]
     return sorted(set(_compare(docs, own, f"{module}: ")))
 
