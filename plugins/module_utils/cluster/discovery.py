@@ -29,15 +29,12 @@ class Discovery:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._groups: list[Manifest] | None = None
-        self._resources: dict[tuple[str, str], dict[str, _Resource]] = {}
+        self._resources: dict[tuple[str, str], list[_Resource]] = {}
         self._served: dict[Api, Served] = {}
 
     def find(self, group: str, kind: str, versions: Iterable[str]) -> Api | None:
         """The kind at the first of `versions` that serves it."""
-        for version in versions:
-            if resource := self._resources_of(group, version).get(kind):
-                return resource.api
-        return None
+        return next((api for version in versions for api in self.apis(group, version) if api.kind == kind), None)
 
     def await_kind(self, api: Api) -> None:
         """Wait for the kind of a CRD that was just written."""
@@ -61,7 +58,7 @@ class Discovery:
         return [entry["version"] for entry in dig(answer, "versions", default=())]
 
     def apis(self, group: str, version: str) -> list[Api]:
-        return [resource.api for resource in self._resources_of(group, version).values()]
+        return [resource.api for resource in self._resources_of(group, version)]
 
     def _all_kinds(self) -> Iterable[_Resource]:
         """Each kind once: at its group's preferred version, or else at the first other that serves it."""
@@ -74,11 +71,11 @@ class Discovery:
         ]
         kinds: dict[str, _Resource] = {}
         for resources in self._client.each(lambda pair: self._browse(*pair), [("", "v1"), *dict.fromkeys(versions)]):
-            for resource in resources.values():
+            for resource in resources:
                 kinds.setdefault(resource.api.resource, resource)
         return kinds.values()
 
-    def _browse(self, group: str, version: str) -> dict[str, _Resource]:
+    def _browse(self, group: str, version: str) -> list[_Resource]:
         """One broken aggregated API must neither hide the others nor hold them up, so it gets few tries."""
         for attempt in range(BROWSE_TRIES):
             time.sleep(0.05 * attempt)
@@ -87,21 +84,20 @@ class Discovery:
             except Failure as failure:
                 if not isinstance(failure, ApiError) or failure.code < 500:
                     return self._resources_of(group, version)
-        return {}
+        return []
 
-    def _resources_of(self, group: str, version: str, retry: bool = True) -> dict[str, _Resource]:
-        """By kind."""
+    def _resources_of(self, group: str, version: str, retry: bool = True) -> list[_Resource]:
         if (group, version) not in self._resources:
-            found: dict[str, _Resource] = {}
-            for item in dig(self._get(Api(group, version, "", "").path(), retry), "resources", default=()):
-                if "/" not in item["name"]:
-                    api = Api(group, version, item["kind"], item["name"], item["namespaced"])
-                    found.setdefault(api.kind, _Resource(api, {*(item["verbs"] or ())}))
-            self._resources[group, version] = found
+            root = Api(group, version, "", "")
+            self._resources[group, version] = [
+                _Resource(Api(group, version, item["kind"], item["name"], item["namespaced"]), {*(item["verbs"] or ())})
+                for item in dig(self._get(root.path(), retry), "resources", default=())
+                if "/" not in item["name"]
+            ]
         return self._resources[group, version]
 
     def served(self, api: Api) -> Served:
-        return self._served.get(api) or self._served.setdefault(api, Served(api, lambda: self._schema(api)))
+        return self._served.setdefault(api, Served(api, lambda: self._schema(api)))
 
     def _schema(self, api: Api) -> Manifest:
         path = "/openapi/v3" + Api(api.group, api.version, "", "").path()

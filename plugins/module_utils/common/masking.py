@@ -62,7 +62,7 @@ def masked_values(value: Any, steps: Steps = ()) -> Iterator[Steps]:
 def _masked(value: Any, key: str) -> Any:
     if isinstance(value, str):
         return _masked_text(value, key)
-    if isinstance(value, list) and key != "managedFields":
+    if isinstance(value, list):
         return _masked_command(value) if key in _COMMANDS else [_masked(item, key) for item in value]
     if not isinstance(value, dict) or key in _WITHOUT_CREDENTIALS:
         return value
