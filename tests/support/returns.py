@@ -21,8 +21,11 @@ def faults(module, results):
     """Values that are undocumented or of another type, and documented ones that these results should have shown."""
     docs = documented_returns(module)
     added = ANSIBLES_OWN | (OF_A_FILE if "path" in docs else set())
-    added |= {"causes", "readiness"} - docs.keys()  # Every failure has them; see the connection fragment's notes.
+    added |= {"causes"} - docs.keys()  # Every failure has it, as the notes of the connection fragment say.
     own = [{key: result[key] for key in result.keys() - added if key[0] != "_"} for result in results]
+    for result in own:
+        if "failure" in result and "readiness" not in docs:  # The same, but a success must document it.
+            result.pop("readiness", None)
     return sorted(set(_compare(docs, own, f"{module}: ")))
 
 

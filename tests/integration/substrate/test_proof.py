@@ -34,10 +34,13 @@ def test_serving_needs_a_config_and_workers_that_stay_up(pool, run, namespace):
     assert pool()["readiness"]["message"].endswith("but no actor can start: no SandboxConfig is the default for gvisor")
     assert ending(pool(proof="serving", settle=0)) == ("Stalled", "DefaultConfigNotFound")
     batch = {"namespace": namespace, "proof": "serving", "settle": 0, "wait_timeout": 0}
-    assert ending(run.fails("apply", pools=[{"name": "p"}], wait=True, **batch))[1] == "DefaultConfigNotFound"
+    applied = run.fails("apply", pools=[{"name": "p"}], wait=True, **batch)
+    waited = run.fails("wait", resources=[{"kind": "WorkerPool"}], **batch)
+    for failure in (applied, waited):
+        assert "DefaultConfigNotFound" in failure["msg"]
+        assert ending(failure)[1] == "DefaultConfigNotFound"
     (looked_at,) = run("apply", pools=[{"name": "p"}], **batch)["resources"]
     assert looked_at["readiness"]["causes"][0]["reason"] == "DefaultConfigNotFound"
-    assert ending(run.fails("wait", resources=[{"kind": "WorkerPool"}], **batch))[1] == "DefaultConfigNotFound"
 
     assert run("report", namespaces=[namespace])["report"]["message"].endswith("actors cannot start in 1 ready pool.")
     assert not run("report", namespaces=[namespace], proof="serving")["report"]["ready"]
