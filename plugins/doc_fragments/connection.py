@@ -90,7 +90,7 @@ attributes:
 notes:
   - The connection options are those of kubernetes.core, and O(cluster_uid). Each can also be set by the variable
     C(K8S_AUTH_) followed by its name or alias in capitals, such as E(K8S_AUTH_API_KEY).
-  - A failed task returns C(failure.reason), C(readiness) and C(causes). That list is never empty, and its first entry
+  - A failed task returns C(failure.reason), C(readiness) and C(causes). C(causes) is never empty, and its first entry
     is what ended the task. Each has C(reason), C(object), C(count), C(message) and C(hint).
 requirements:
   - urllib3 >= 1.26 and PyYAML

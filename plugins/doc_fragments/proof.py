@@ -12,7 +12,7 @@ options:
       - With V(serving), nothing that can be read may stop an actor either. That is a SandboxConfig that is missing or
         ambiguous, an atelet that is installed and not ready on a worker's node, or a sandbox that atelet cannot fetch.
         What cannot be read or found stays a warning.
-      - A task that does not wait looks once, and gives the verdict in its result without failing.
+      - With V(serving) or O(settle), a task that does not wait looks once, and returns the verdict without failing.
     type: str
     choices: [workers, serving]
     default: workers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from ..common.errors import Failure
 from ..common.model import Api, Cause, Manifest, Ref
@@ -20,6 +20,18 @@ from .vacating import call_timeout
 from .waits import poll
 
 PodsByPool = Mapping[Ref, Callable[[], Sequence[Manifest]]]
+
+
+class _FencedPod(NamedTuple):
+    namespace: str | None
+    pool: str
+    name: str
+    run_id: str
+
+    @classmethod
+    def of(cls, pod: Manifest) -> _FencedPod:
+        ref, labels = Ref.of(pod), pod["metadata"]["labels"]
+        return cls(ref.namespace, labels.get(POOL_LABEL, ""), ref.name, labels[marks.FENCE_LABEL])
 
 
 class FenceLifter:
@@ -61,12 +73,11 @@ class FenceLifter:
     def _spared(
         self, pods: Sequence[Manifest], placeholders: Sequence[Actor], spare: PodsByPool
     ) -> set[tuple[str | None, str]]:
-        fences = [(*actor.pool, actor.pod, actor.ref.name) for actor in placeholders if actor.pool]
-        for pod in pods:
-            labels, (_, namespace, name) = pod["metadata"]["labels"], Ref.of(pod)
-            fences.append((str(namespace), labels.get(POOL_LABEL, ""), name, labels[marks.FENCE_LABEL]))
-        ours = {(namespace, pod) for namespace, _, pod, run_id in fences if self._is_ours(run_id)}
-        pools = {Ref(self._pools.kind, *fence[:2]) for fence in fences if (fence[0], fence[2]) not in ours}
+        fenced = [_FencedPod.of(pod) for pod in pods]
+        fenced += [_FencedPod(*actor.pool, actor.pod, actor.ref.name) for actor in placeholders if actor.pool]
+        ours = {(pod.namespace, pod.name) for pod in fenced if self._is_ours(pod.run_id)}
+        others = [pod for pod in fenced if (pod.namespace, pod.name) not in ours]
+        pools = {Ref(self._pools.kind, pod.namespace, pod.pool) for pod in others}
         due = self._client.each(lambda pool: spare[pool]() if pool in spare else self._old_workers(pool), list(pools))
         return {Ref.of(pod)[1:] for workers in due for pod in workers} - ours
 
