@@ -63,11 +63,15 @@ def test_a_wave_that_breaks_during_its_soak_stops_the_rest(apply, background, im
     assert images() == {"a": "v2", "b": "v1"}
 
 
-def test_a_rollback_leaves_a_later_change_to_its_writer(apply, refused, edit, pools, proxy):
+def test_a_rollback_leaves_a_later_change_to_its_writer(apply, background, edit, pools, lab, namespace):
     apply(pools=[entry()], wait=True)
-    proxy.on("watch", faults.after(lambda: edit("p", spec={"replicas": 3})), "workerpools")
-    bad = entry(replicas=2, image=image("missing"))
-    result = refused(pools=[bad], on_failure="rollback", kubeconfig=proxy.kubeconfig)
+    lab.fault(namespace, "creating")  # The bad image does not show until the rival has written.
+    task = background(pools=[entry(replicas=2, image=image("missing"))], on_failure="rollback", fail_fast=True)
+    task.until(lambda: pools()["p"]["replicas"] == 2)
+    edit("p", spec={"replicas": 3})
+    lab.heal(namespace)
+    result = task.result()
+    assert result["failed"]
     assert 'spec.replicas: it is not rolled back, since "rival" has changed it' in result["msg"]
     assert (pools()["p"]["replicas"], pools()["p"]["ateomImage"]) == (3, image("v1"))
 
