@@ -68,7 +68,7 @@ class Transport:
         self._limiter = TimeLimiter()
         self._answered = False
         self._wait_timeout = max(wait_timeout, SHORTEST_LIMIT) if wait_timeout else math.inf
-        #: Seconds spent on advice that never came. They count against wait_timeout.
+        #: Seconds spent on advice that never came. They count against the next wait.
         self.time_lost = 0.0
         if not connection.verifies:
             warn(f"The identity of {connection.server} is not verified. Use https and give its CA as ca_cert.")
@@ -94,11 +94,11 @@ class Transport:
             _deadline.reset(token)
 
     @contextmanager
-    def for_advice(self) -> Iterator[None]:
-        """For reads that a task can do without. Together they get a quarter of wait_timeout."""
+    def for_advice(self, seconds: float | None = None) -> Iterator[None]:
+        """For reads that a task can do without. Together they get `seconds`, by default a quarter of wait_timeout."""
         started = time.monotonic()
         try:
-            with self.until(started + min(self._wait_timeout / 4, RETRY_BUDGET)):
+            with self.until(started + min(seconds or self._wait_timeout / 4, RETRY_BUDGET)):
                 yield
         except Failure:
             self.time_lost = time.monotonic() - started

@@ -49,13 +49,19 @@ class Task:
         """Connects at first use, and only to the cluster that `cluster_uid` names."""
         if self._client is None:
             options = with_variables(self.params, self._environ)
-            wait_timeout = self.params.get("wait_timeout", 0) if self.params.get("wait", True) else 0
+            wait_timeout = self.params.get("wait_timeout", 0) if self._waits else 0
             client = Client(connect(options, self._environ, self.secrets, self.warn), self.warn, wait_timeout)
             self._cleanup.callback(client.close)
             client.log_in()
             require_cluster(client, options.get("cluster_uid", ""))
             self._client = client
         return self._client
+
+    @property
+    def _waits(self) -> bool:
+        """Waves and a rollback wait even without `wait`."""
+        option = self.params.get
+        return bool(option("wait", True) or option("waves") or option("soak") or option("on_failure") == "rollback")
 
     @property
     def namespace(self) -> str:

@@ -103,7 +103,8 @@ class Prover:
             self._take(steps, failure.rows)
             raise
         finally:
-            self._left -= time.monotonic() - started
+            self._left -= time.monotonic() - started + self._task.client.time_lost
+            self._task.client.time_lost = 0
 
     def _targets(self, steps: Sequence[Step]) -> list[WaitTarget]:
         targets = [self._target(step, "absent" if step.intent.absent else "ready") for step in steps]

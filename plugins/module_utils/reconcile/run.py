@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 
@@ -24,7 +23,7 @@ from .waiting import checked_timeout
 from .waves import split_into_waves, wave_sizes
 from .writing import Writer, restore
 
-#: Seconds for advice beyond the deadline of a wait that has failed.
+#: Seconds for advice beyond the deadline of a wait.
 _ADVICE_TIME = 0.3
 
 
@@ -121,11 +120,10 @@ class _Run:
         if failure and failure.reason not in ("Timeout", "Stalled"):
             return
         steps = [item.step for item in self._outcome.objects if item.step.action != NONE or self._task.params["wait"]]
+        has_deadline = (failure or self._task.params["wait"]) and checked_timeout(self._task)
+        left = 0 if failure and failure.reason == "Timeout" else self._prover.time_left
         try:
-            with ExitStack() as stack:
-                if failure and checked_timeout(self._task):
-                    left = self._prover.time_left if failure.reason == "Stalled" else 0
-                    stack.enter_context(self._task.client.until(time.monotonic() + left + _ADVICE_TIME))
+            with self._task.client.for_advice(left + _ADVICE_TIME if has_deadline else None):
                 self._prover.advise(steps)
         except Failure as error:
             self._task.warn(f"Could not look for further problems. {error.msg}")

@@ -35,6 +35,7 @@ from ansible_collections.warmpool.k8s.tests.support.lab_fixtures import bundled_
 from ansible_collections.warmpool.k8s.tests.support.running import execute
 
 ALWAYS = float("inf")
+ENDLESS_PAGES = answer(200, '{"kind": "List", "metadata": {"continue": "more"}, "items": []}', "application/json")
 PASSING = {
     "dropped": drop,
     "429": refuse(429),
@@ -380,8 +381,7 @@ def test_pages_that_keep_expiring_are_given_up_for_one_list(lab, namespace, prox
 
 
 def test_endless_pages_end_at_the_deadline(namespace, proxy, only_deadlines):
-    page = '{"kind": "PodList", "metadata": {"continue": "more"}, "items": []}'
-    proxy.on("read", answer(200, page, "application/json"), "/pods", times=ALWAYS)
+    proxy.on("read", ENDLESS_PAGES, "/pods", times=ALWAYS)
     resources = [{"kind": "Pod", "api_version": "v1", "label_selector": "a=b", "namespace": namespace}]
 
     task = Background("wait", kubeconfig=str(proxy.kubeconfig), resources=resources, state="absent", wait_timeout=1)
@@ -389,16 +389,43 @@ def test_endless_pages_end_at_the_deadline(namespace, proxy, only_deadlines):
     assert task.result()["failed"]
 
 
-def test_a_capacity_check_that_never_ends_comes_out_of_the_waits_time(lab, namespace, proxy, pool, monkeypatch):
-    page = '{"kind": "NodeList", "metadata": {"continue": "more"}, "items": []}'
-    proxy.on("read", answer(200, page, "application/json"), "/nodes$", times=ALWAYS)
-    timeouts = []
-    monkeypatch.setattr(proving, "wait_for", lambda task, targets, timeout, **_: timeouts.append(timeout) or [])
+@pytest.fixture
+def timeouts(monkeypatch):
+    """Every wait succeeds at once, and notes here how long it might have taken."""
+    given = []
+    monkeypatch.setattr(proving, "wait_for", lambda task, targets, timeout, **_: given.append(timeout) or [])
+    return given
+
+
+def test_a_capacity_check_that_never_ends_comes_out_of_the_waits_time(proxy, pool, timeouts):
+    proxy.on("read", ENDLESS_PAGES, "/nodes$", times=ALWAYS)
 
     result = succeeded(Background("workerpool", **pool, wait=True, wait_timeout=4).result())
 
     assert any("whether the workers fit could not be checked" in warning for warning in result["warnings"])
     assert timeouts[0] < 3
+
+
+def test_a_capacity_check_that_never_ends_shortens_only_the_first_wave(run, namespace, proxy, timeouts):
+    def pools(tag):
+        return [{"name": name, "image": f"{IMAGE}{tag}", "replicas": 1} for name in "ab"]
+
+    run("apply", namespace=namespace, pools=pools(""))
+    proxy.on("read", ENDLESS_PAGES, "/nodes$", times=ALWAYS)
+
+    run("apply", namespace=namespace, pools=pools(".1"), waves=[1], wait_timeout=12, kubeconfig=proxy.kubeconfig)
+
+    assert proving.LAST_LOOK < timeouts[0] < 12 == timeouts[1]
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_advice_that_never_ends_does_not_hold_a_task_that_has_succeeded(proxy, pool, timeouts, monkeypatch, wait):
+    monkeypatch.setattr(transport, "RETRY_BUDGET", 150 if wait else 2)
+    proxy.on("read", ENDLESS_PAGES, "/daemonsets$", times=ALWAYS)
+
+    result = succeeded(Background("workerpool", **pool, wait=wait, wait_timeout=4 if wait else 600).result())
+
+    assert any("Could not look for further problems" in warning for warning in result["warnings"])
 
 
 @pytest.mark.parametrize("fault", [trickle, trickle_headers], ids=lambda fault: fault.__name__)
