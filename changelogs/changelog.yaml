@@ -179,6 +179,8 @@ releases:
           looks misspelt.
         - Undoing a file that existed also restores its owner.
         - Waiting for a ComputeDomain's deletion also waits for its daemons.
+        - Waiting for a Dataset's or Runtime's deletion also waits for pods that have
+          outlived the Runtime.
         - '``gpu_host`` gives NVLink 5 boards ``infiniband-diags`` and ``ib_umad``,
           pins every branch that NVIDIA has a pin for, and names the branches on offer
           when one is missing.'

@@ -145,6 +145,20 @@ def test_a_terminating_runtime_is_not_present_and_keeps_its_finalizer(pair, lab)
     assert not pair.runtime(state="absent", wait=True)["changed"]
 
 
+def test_a_deletion_waits_for_pods_whose_stateful_set_outlasts_the_runtime(pair, lab):
+    pair.create("goosefs")  # Its StatefulSets have no owner, so only Fluid deletes them.
+    lab.fault(pair.namespace, "paused")
+    pair.runtime(state="absent")
+    lab.api.patch(API, "GooseFSRuntime", "demo", pair.namespace, {"metadata": {"finalizers": None}})
+    left = pair.runtime(state="absent", wait=True, wait_timeout=0, fails=True)
+    assert "PodLeft: it has outlived its Runtime" in left["msg"]
+
+    for role in ("master", "worker"):
+        lab.api.delete("apps/v1", "StatefulSet", f"demo-{role}", pair.namespace)
+    pair.runtime(state="absent", wait=True)
+    assert lab.api.list("v1", "Pod", pair.namespace) == []
+
+
 def test_a_stored_edit_takes_effect_with_recreate(pair):
     pair.create("alluxio")
     uid, edit = pair.uid(), {"spec": {"properties": {"a": "1"}}}

@@ -97,14 +97,21 @@ def remains(ref: Ref, obj: Manifest | None, world: World) -> Iterator[Cause]:
         if claim and is_fluids(claim) and is_terminating(claim):
             hint = "stop the pods that mount it, or scale down what runs them"
             yield Cause("Terminating", str(Ref.of(claim)), "it is being deleted", hint, patience=DELETION_PATIENCE)
+    with suppress(Unreadable):
+        yield from _pods_left(ref, world)
+
+
+def _pods_left(ref: Ref, world: World) -> Iterator[Cause]:
+    """Fluid's pods of that name, but for those that another Runtime of the name still runs."""
     for labels in ({"release": ref.name, "fluid.io/managed-by": "fluid"}, {"cacheruntime.fluid.io/name": ref.name}):
-        with suppress(Unreadable):
-            for pod in world.list(POD, ref.namespace, labels):
-                if _is_leaving(pod, world):
-                    hint = "if it stays, check its node"
-                    yield Cause(
-                        "Terminating", str(Ref.of(pod)), "it is shutting down", hint, patience=DELETION_PATIENCE
-                    )
+        for pod in world.list(POD, ref.namespace, labels):
+            about = str(Ref.of(pod))
+            if _is_leaving(pod, world):
+                hint = "if it stays, check its node"
+                yield Cause("Terminating", about, "it is shutting down", hint, patience=DELETION_PATIENCE)
+            elif not is_finished(pod) and not any(runtimes_named(ref, world)):
+                hint = "if it stays, stop the pods that mount the claim, then delete what runs this pod"
+                yield Cause("PodLeft", about, "it has outlived its Runtime", hint, patience=DELETION_PATIENCE)
 
 
 def _holders(ref: Ref, obj: Manifest, world: World) -> Iterator[Cause]:
