@@ -406,11 +406,12 @@ def test_a_capacity_check_that_never_ends_comes_out_of_the_waits_time(proxy, poo
     assert timeouts[0] < 3
 
 
-def test_a_capacity_check_that_never_ends_shortens_only_the_first_wave(run, namespace, proxy, timeouts):
+def test_a_capacity_check_that_never_ends_shortens_only_the_first_wave(run, namespace, proxy, request):
     def pools(tag):
         return [{"name": name, "image": f"{IMAGE}{tag}", "replicas": 1} for name in "ab"]
 
-    run("apply", namespace=namespace, pools=pools(""))
+    run("apply", namespace=namespace, pools=pools(""), wait=True)  # Only pools with workers go in waves.
+    timeouts = request.getfixturevalue("timeouts")
     proxy.on("read", ENDLESS_PAGES, "/nodes$", times=ALWAYS)
 
     run("apply", namespace=namespace, pools=pools(".1"), waves=[1], wait_timeout=12, kubeconfig=proxy.kubeconfig)
