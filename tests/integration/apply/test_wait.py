@@ -65,12 +65,11 @@ def test_many_objects_share_one_watch_for_each_kind_and_one_line(run, lab, names
 def test_one_pool_reads_only_its_own_objects(run, namespace, proxy):
     options = {**pools("p")[0], "namespace": namespace, "wait": True}
     run("workerpool", **options)  # Until its Deployment exists, that has two possible names, which share one list.
-    run("workerpool", **{**options, "replicas": 2}, kubeconfig=proxy.kubeconfig)
+    run("workerpool", **{**options, "image": f"{IMAGE}.1"}, kubeconfig=proxy.kubeconfig)
     lists = [request for request in proxy.seen("read", f"/namespaces/{namespace}/") if "limit" in request.query]
     assert lists
     unselected = {request.path.rpartition("/")[2] for request in lists if "Selector" not in "".join(request.query)}
-    # These decide what a new worker requests, and whether the count will hold.
-    assert unselected <= {"limitranges", "horizontalpodautoscalers"}
+    assert unselected <= {"limitranges"}  # They decide what a new worker requests.
 
 
 def test_rights_in_single_namespaces_are_enough_for_many(run, lab):
